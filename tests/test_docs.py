@@ -9,12 +9,12 @@ import click
 import jsonschema
 import pytest
 import yaml
-from markdown_it import MarkdownIt
 
 from gates import plugins
 from gates.catalog.json_schema import schema_of
 from gates.catalog.parse import parse
 from gates.cli.main import gates as command
+from tests.manual import blocks
 from tests.project import BIN, REPOSITORY
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -24,11 +24,6 @@ UNSHOWN = {
     "agent": {"run": "x {prompt_file}"},
     **dict.fromkeys(("fixtures", "install", "journeys", "lint"), SUITE),
 }
-
-
-def blocks(page, language):
-    tokens = MarkdownIt().parse((REPOSITORY / page).read_text(encoding="utf-8"))
-    return [token.content for token in tokens if token.type == "fence" and token.info == language]
 
 
 def yaml_examples(is_wanted):
