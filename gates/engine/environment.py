@@ -38,7 +38,10 @@ def variables(entry: Entry, own: Mapping[str, str], request: Request, folders: l
     outside.pop(INVOCATION, None)
     outside.update(request.outside)
     if entry.cache:
-        outside = {name: value for name, value in outside.items() if _passes(name, entry)}
+        base = {
+            name: value for name, value in outside.items() if name in BASE or name.startswith(BOOKKEEPING)
+        }
+        outside = {**base, **passed_on(entry, outside)}
     tools = [str(folder / (".bin" if folder.name == "node_modules" else "bin")) for folder in folders]
     # Git puts its own programs first for a hook, which would give the hook a cache of its own.
     inherited = [p for p in outside.get("PATH", os.defpath).split(":") if p != os.getenv("GIT_EXEC_PATH")]
@@ -61,6 +64,10 @@ def tool_folders(root: Path, cwd: Path) -> list[Path]:
     ]
 
 
-def _passes(name: str, entry: Entry) -> bool:
-    wanted = (fnmatch.fnmatchcase(name, pattern) for pattern in entry.pass_env)
-    return name in BASE or name.startswith(BOOKKEEPING) or any(wanted)
+def passed_on(entry: Entry, environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables that the entry's `pass_env` names, sorted."""
+    return {
+        name: value
+        for name, value in sorted(environ.items())
+        if any(fnmatch.fnmatchcase(name, pattern) for pattern in entry.pass_env)
+    }

@@ -31,6 +31,7 @@ def recent_passes(connection: sqlite3.Connection, steps: Iterable[Step]) -> dict
 
 
 def median(seconds: Sequence[float]) -> float:
+    """Importing `statistics` would add a tenth to a cache hit."""
     ordered = sorted(seconds)
     return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 

@@ -11,10 +11,13 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import Any, TypeVar
 
 from gates.digests import Digests, Stamp, digest
 from gates.engine.commands import Setting
 from gates.engine.sources import Sources
+
+T = TypeVar("T")
 
 _WORD = re.compile(r"[\w./+@-]+")
 _SCRIPT = re.compile(r".*\.(py|sh|bash|[cm]?[jt]s|rb|pl|php)")
@@ -49,7 +52,7 @@ class Tools:
     def __init__(self, sources: Sources) -> None:
         self._sources, self._root = sources, sources.root
         self._digests = _Portable(sources.root, sources.memo("tools"))
-        self._seen: dict[object, dict[str, str]] = {}
+        self._seen: dict[object, Any] = {}
 
     def look_again(self) -> None:
         self._seen.clear()
@@ -63,7 +66,7 @@ class Tools:
         for program in programs:
             pythons += _pythons_of(program)
             if _is_launcher(program) and (option := _VERSION_OPTIONS.get(os.path.basename(program))):
-                found[f"{program} {option}"] = digest(self._ask([program, option], setting)["answer"])
+                found[f"{program} {option}"] = digest(self._ask([program, option], setting))
         for python in dict.fromkeys(pythons):
             found.update(self._once(("python", python), self._python_packages, python, setting))
         for folder in setting.folders:
@@ -73,10 +76,11 @@ class Tools:
             found.update(self._linked(setting.cwd / folder_name))
         return {path.replace(f"{self._root}/", ""): value for path, value in sorted(found.items())}
 
-    def _once(self, key: object, find: Callable[..., dict[str, str]], *args: object) -> dict[str, str]:
+    def _once(self, key: object, find: Callable[..., T], *args: object) -> T:
         if key not in self._seen:
             self._seen[key] = find(*args)
-        return self._seen[key]
+        found: T = self._seen[key]
+        return found
 
     def _programs(self, text: str, setting: Setting) -> set[str]:
         """Every word that names a program or a script, wherever it stands: one too many costs only a miss."""
@@ -105,7 +109,7 @@ class Tools:
         if "include-system-site-packages = false" in _head(str(prefix / "pyvenv.cfg"), _SMALL):
             real, *folders = python, *map(str, prefix.glob("lib/*/site-packages"))
         else:
-            real, *folders = self._ask([python, "-c", _ASK_PYTHON], setting)["answer"].split("\n")
+            real, *folders = self._ask([python, "-c", _ASK_PYTHON], setting).split("\n")
         found = self._digests.of([real])
         for folder in folders:
             if folder.endswith("-packages") and os.path.isdir(folder):
@@ -149,18 +153,18 @@ class Tools:
         files = sorted(f"{source}/{path}" for path in Tree(source, ".").stamp_of)
         return {str(source): digest(self._digests.of(files))}
 
-    def _ask(self, argv: list[str], setting: Setting) -> dict[str, str]:
+    def _ask(self, argv: list[str], setting: Setting) -> str:
         return self._once((*argv, setting.cwd), _answer, argv, setting)
 
 
-def _answer(argv: list[str], setting: Setting) -> dict[str, str]:
+def _answer(argv: list[str], setting: Setting) -> str:
     try:
         done = subprocess.run(
             argv, cwd=setting.cwd, env=setting.env, input=b"", capture_output=True, timeout=30, check=False
         )
     except (OSError, subprocess.TimeoutExpired):
-        return {"answer": os.urandom(8).hex()}  # what cannot be identified never matches a stored key
-    return {"answer": os.fsdecode(done.stdout)}
+        return os.urandom(8).hex()  # what cannot be identified never matches a stored key
+    return os.fsdecode(done.stdout)
 
 
 def _find(word: str, cwd: Path, env: Mapping[str, str]) -> str | None:
