@@ -76,7 +76,7 @@ class Tree:
             if any(f"{start}/".startswith(f"{place}/") for place in self._ignored_places):
                 found.update(_walk(self.root, start))
             for place in self._ignored_places:
-                if place.startswith(prefix) and not _tool_made(os.path.join(self.root, place)):
+                if place.startswith(prefix) and not is_tool_made(os.path.join(self.root, place)):
                     found.update(_walk(self.root, place))
         return globs.select(patterns, sorted(found)) if found else []
 
@@ -119,7 +119,7 @@ class Tree:
             folder = self.paths[index]
             real = os.path.realpath(self.root / folder)
             self.stamps[index] = (stat.S_IFDIR, 1, 0, 0, self.stamps[index][4])
-            if not _tool_made(real) and not any(Path(seen).is_relative_to(real) for seen in within):
+            if not is_tool_made(real) and not any(Path(seen).is_relative_to(real) for seen in within):
                 inner = Tree(Path(real), ".", within)
                 self._nested.append((folder, inner))
                 self.paths += [f"{folder}/{path}" for path in inner.paths]
@@ -141,12 +141,12 @@ def _walk(root: Path, start: str, everything: bool = False) -> Iterator[str]:
     for folder, folders, names in os.walk(top):
         links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
         if not everything:
-            folders[:] = [name for name in folders if not _tool_made(os.path.join(folder, name))]
+            folders[:] = [name for name in folders if not is_tool_made(os.path.join(folder, name))]
         prefix = os.path.relpath(folder, root) + "/"
         kept: Iterable[str] = names + links if everything else set(names + links) - TOOL_MADE
         yield from ((prefix + name).removeprefix("./") for name in kept)
 
 
-def _tool_made(path: str) -> bool:
+def is_tool_made(path: str) -> bool:
     marks = (os.path.join(path, mark) for mark in _TOOL_FOLDER_MARKS)
     return os.path.basename(path) in TOOL_MADE or any(map(os.path.exists, marks))
