@@ -1,4 +1,4 @@
-"""Just enough of bash's syntax to know how each place in a script is quoted, and where its lines end."""
+"""Just enough of bash's syntax to know how each place in a script is quoted, and where its commands end."""
 
 from __future__ import annotations
 
@@ -9,9 +9,31 @@ Quoting = Literal["bare", "single", "ansi", "double", "heredoc", "literal", "ari
 
 _HEREDOC = r"""<<(-?)[ \t]*((?:[^\s;&|<>()'"]|'[^']*'|"[^"]*")+)"""
 _OPENERS = {"$((": "arithmetic", "$(": "(", "`": "`"}
-_BARE_OPENERS = {"((": "arithmetic", "$'": "ansi", "'": "single", '"': "double", "(": "(", "[[ ": "[["}
-_CLOSERS = {"arithmetic": "))", "(": ")", "`": "`", "ansi": "'", "single": "'", "double": '"', "[[": "]]"}
-_UNFINISHED = r"(?:[&|;({]|(?:^|[\s;])(?:then|do|else|in))$"
+_BARE_OPENERS = {
+    "((": "arithmetic",
+    "$'": "ansi",
+    "'": "single",
+    '"': "double",
+    "(": "(",
+    "[[ ": "[[",
+    "${": "${",
+}
+_CLOSERS = {
+    "arithmetic": "))",
+    "(": ")",
+    "`": "`",
+    "ansi": "'",
+    "single": "'",
+    "double": '"',
+    "[[": "]]",
+    "${": "}",
+}
+# `bash -e` passes over a failure before `&&` and after `!`, and so over a compound command that follows `&&`.
+_UNCHECKED = r"&&|(?:^|\s)! "
+_COMPOUND_END = r"(?:done|fi|esac|\})(?!\S)"
+# No command may follow an operator, a keyword, or the head of a loop or of a `case`.
+_UNFINISHED = r"""(?sx) [&|({] $ | (?: ^ | [&|(){!] ) \s* (?: (?:then|do|else) (?:\s+|$) )*
+    (?: then | do | else | case \s.*\s in | (?:for|select) (?: \s*\(.* | \s+\w+ (?:\s+in\b.*)? ) ) $"""
 _LEADING = ("if", "then", "elif", "else", "do", "while", "until", "!", "{", "time", "exec", "env")
 _BUILT_IN = (
     *(".", "alias", "break", "case", "cd", "command", "continue", "declare", "done", "echo", "esac", "eval"),
@@ -23,7 +45,7 @@ _BUILT_IN = (
 
 class Scan(NamedTuple):
     quoting: list[Quoting]  # for each character
-    unchecked: list[int]  # where a line ends whose failure `bash -e` would pass over
+    unchecked: list[int]  # where a command ends whose failure `bash -e` would pass over
 
 
 def scan(script: str) -> Scan:
@@ -37,7 +59,7 @@ class _Level:
 
     def __init__(self, state: str) -> None:
         self.state = state
-        self.line = ""  # the text of its current line, without what lies in deeper levels
+        self.line = ""  # the text of its current command, without what lies in deeper levels
         self.line_end = 0
 
 
@@ -54,7 +76,7 @@ class _Scanner:
 
     def _step(self, at: int, stack: list[_Level]) -> None:
         script, level, state = self.script, stack[-1], stack[-1].state
-        bare = state in ("top", "(", "`", "[[")
+        bare = state in ("top", "(", "`", "[[", "${")
         quoting: Quoting = "bare" if bare else state  # type: ignore[assignment]
         openers = {} if state in ("single", "ansi") else {**_OPENERS, **(_BARE_OPENERS if bare else {})}
         if state == "arithmetic":
@@ -80,21 +102,29 @@ class _Scanner:
         elif bare and script.startswith("<<", at) and (heredoc := re.compile(_HEREDOC).match(script, at)):
             length = heredoc.end() - at
             self._heredocs.append(heredoc)
-        elif bare and script[at] == "\n":
-            self._end_line(level, all(each.state in ("top", "(") for each in stack))
+        elif bare and script[at] in ";\n":
+            if all(each.state in ("top", "(") for each in stack):
+                self._end_command(level)
+            self.quoting.append("bare")
+            if script[at] == "\n":
+                self._read_heredocs()
             return
         self.quoting += [quoting] * length
         if level.state in ("top", "("):
             level.line += script[at : at + length]
             level.line_end = level.line_end if script[at] in " \t" else at + length
 
-    def _end_line(self, level: _Level, holds_commands: bool) -> None:
-        line = level.line.strip().removesuffix(";") if not level.line.rstrip().endswith(";;") else ""
-        if holds_commands and not line.endswith(("&&", "|")):
-            if ("&&" in line or line.startswith("! ")) and not re.search(_UNFINISHED, line):
-                self.unchecked.append(level.line_end - level.line.rstrip().endswith(";"))
-            level.line = ""
-        self.quoting.append("bare")
+    def _end_command(self, level: _Level) -> None:
+        line = level.line.strip()
+        if line.endswith(("&&", "|")):
+            return
+        is_unchecked = re.search(_UNCHECKED, line) or ("&&" in self.script and re.match(_COMPOUND_END, line))
+        is_pattern = line.endswith(")") and line.count(")") > line.count("(")  # of a `case`
+        if is_unchecked and not is_pattern and not re.search(_UNFINISHED, line):
+            self.unchecked.append(level.line_end)
+        level.line = ""
+
+    def _read_heredocs(self) -> None:
         heredocs, self._heredocs = self._heredocs, []
         for heredoc in heredocs:
             word = re.sub(r"""['"\\]""", "", heredoc[2])

@@ -28,3 +28,51 @@ def test_an_escaped_quote_before_an_empty_list_is_kept(project):
 def test_a_value_is_never_worked_out_as_arithmetic(project, run, status):
     project.commands(a={"run": run, "params": {"n": {"default": "4"}}})
     assert ("use `[ ]`" in project.gates("run", "a", expect=status).stderr) == bool(status)
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "false && true; touch after",
+        "! true; touch after",
+        "false && echo waiting for it; touch after",
+        "false && echo sign in\ntouch after",
+        "false && echo $((1 + 1)); touch after",
+        "{ false && true; touch after; }",
+        "x=$(set -e; false && true; touch after)",
+        "if true; then ! true; touch after; fi",
+        "for n in 1 2; do [ $n = 2 ] && true; done; touch after",
+        "false && for n in 1; do true; done; touch after",
+        "false && for n in 1\ndo true\ndone > /dev/null\ntouch after",
+        "false && { true; }; touch after",
+        "false && if true; then true; fi; touch after",
+        "case a in a) false && true;; esac; touch after",
+        "false && case a in b) ;; a) true;; esac; touch after",
+    ],
+)
+def test_a_failing_command_fails_the_entry_wherever_it_stands(project, run):
+    project.commands(a={"run": run})
+    assert "syntax error" not in project.gates("run", "a", expect=1).stdout
+    assert not (project.root / "after").exists()
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        "if false && true; then false; elif ! true; then false; fi",
+        "while false && true; do false; done; until true && true; do false; done",
+        "false && true || true; ! false",
+        "true && for ((n = 0; n < 2 && 1; n++)); do true; done",
+        "true && for n; do for m in 1\ndo false && true; done; done",
+        "true && case a in a) ;; b) false ;& (c) false ;;& *) ;; esac",
+        "true && case a in\n a) true && true\n ;;\n b) true && true; ;;\nesac",
+        "true && find . -maxdepth 0 -exec true \\; ; echo 'a && b;' \"; c\"",
+        'x="a;b" && y=${x//;/-} && [ $y = a-b ]',
+        "true && sleep 0 & wait; f() { true && true; }; f",
+        "true && cat <<END; true\nfalse && true; x\nEND",
+    ],
+)
+def test_conditions_and_compound_commands_keep_their_meaning(project, run):
+    project.commands(a={"run": f"{run}\ntouch after"})
+    project.gates("run", "a")
+    assert (project.root / "after").exists()
