@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
+import sys
 
 import nox
 
@@ -14,6 +16,8 @@ from gates.engine.request import Request
 from gates.errors import GatesError, exiting_on_error
 from gates.hosts import attended
 
+_CHOOSING = re.compile(r"-[a-zA-Z]*[lsekt]|--(list|json|usage|session|keyword|tag)")
+
 
 def register() -> None:
     with exiting_on_error():
@@ -22,6 +26,18 @@ def register() -> None:
     for name in catalog.entries:
         if name not in catalog.variants:
             _register(catalog, name, token)
+    if not catalog.default and not any(map(_CHOOSING.match, sys.argv[1:])):
+        _register_refusal(catalog)
+
+
+def _register_refusal(catalog: Catalog) -> None:
+    """With no session to run, Nox prints a list and exits with 0."""
+
+    def refuse(session: nox.Session) -> None:
+        if len(session._runner.manifest) == 1:
+            session.error(f"name a session with -s, or add `default: [...]` to {catalog.path.name}")
+
+    nox.session(name="catalog-default", python=False)(refuse)
 
 
 def _register(catalog: Catalog, name: str, token: str) -> None:

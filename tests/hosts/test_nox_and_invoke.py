@@ -99,3 +99,19 @@ def test_python_and_deps_give_a_real_environment(project):
     results = project.results("run", "t", expect=3)
     assert [result["verdict"] for result in results.values()] == ["passed", "inconclusive"]
     assert "/.gates/envs/" in project.read("where")
+
+
+def test_bare_nox_with_no_default_is_not_green(project):
+    project.commands(a={"run": "touch ran"})
+    assert "add `default: [...]`" in project.run(BIN / "nox", "-v", expect=1).stderr
+    assert "catalog-default" not in project.run(BIN / "nox", "-l", expect=0).stdout
+    own = "import nox\n@nox.session(python=False)\ndef own(session): open('own', 'w')\n"
+    project.write("noxfile.py", project.read("noxfile.py") + own)
+    project.run(BIN / "nox", expect=0)
+    assert [(project.root / name).exists() for name in ("own", "ran")] == [True, False]
+
+
+def test_bare_invoke_runs_every_default(project):
+    project.catalog("default: [a, b]\ncommands: {a: {run: touch a}, b: {run: sleep 0.2; false}}")
+    project.run(BIN / "invoke", expect=1)
+    assert (project.root / "a").exists()
