@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from gates import yamlfile
-from gates.hosts.hook_install import with_gate
+from gates.hosts.hook_config import with_gate
 
 LINES = ("# mine", "repos:", "- repo: meta", "  hooks: [{id: identity}]", "fail_fast: true")
 

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from gates import yamlfile
-from gates.hosts.hook_install import with_gate
+from gates.hosts.hook_config import with_gate
 from tests.project import BIN, REPOSITORY, Project
 
 CATALOG = """
