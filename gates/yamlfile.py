@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gates.errors import GatesError, InputError
+from gates.files import read_at_most
 
 MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 100
@@ -63,8 +64,7 @@ class Document:
 
 def read(path: Path) -> bytes:
     try:
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
+        return read_at_most(path, MAX_BYTES)
     except OSError as error:
         raise GatesError(f"cannot read {path}: {error.strerror}") from None
 

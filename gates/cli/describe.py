@@ -13,12 +13,12 @@ from gates.cli import selection
 from gates.engine import plan
 from gates.errors import shown_path
 from gates.findings import Report, Result
-from gates.reports.output import Output, output_options
+from gates.reports.output import Output, json_option, output_options
 
 
 @click.command("list")
 @selection.tags
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document, with the graph's edges.")
+@json_option
 def list_entries(tags: tuple[str, ...], as_json: bool) -> None:
     """List the entries. A star marks the default ones."""
     catalog = loading.load()

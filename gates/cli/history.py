@@ -10,6 +10,7 @@ from gates import state
 from gates.catalog import loading
 from gates.cli import selection
 from gates.engine.history import database, median
+from gates.reports.output import json_option
 from gates.reports.wording import duration
 
 _QUERY = """
@@ -23,7 +24,7 @@ WHERE :names = '[]' OR entry IN (SELECT value FROM json_each(:names)) ORDER BY t
 @click.option(
     "-n", "--limit", default=30, type=click.IntRange(1), metavar="N", help="Rows to show. The default is 30."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 def history(names: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Show the latest runs of each entry, and how long they took."""
     catalog = loading.load()

@@ -9,6 +9,7 @@ from gates.cli import selection
 from gates.engine import plan
 from gates.engine.cache import Cache
 from gates.engine.request import Request
+from gates.reports.output import json_option
 from gates.reports.wording import printable
 
 _LISTED = 20
@@ -19,7 +20,7 @@ _LISTED = 20
 @selection.tags
 @selection.params
 @selection.since
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 def why(
     names: tuple[str, ...],
     tags: tuple[str, ...],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import gc
 import json
 import pickle
 import sys
@@ -65,6 +66,8 @@ def main() -> None:
     from gates.engine.processes import interruptible
     from gates.reports import junit_xml
 
+    gc.freeze()
+    gc.set_threshold(50_000)  # as in the `gates` command
     scratch, report_path = map(Path, sys.argv[1:])
     try:
         with interruptible():
@@ -74,6 +77,7 @@ def main() -> None:
     report_path.write_bytes(junit_xml.render(report).encode())
     results = [dataclasses.asdict(result) for result in report.results]
     (scratch / "results").write_text(json.dumps(results, default=str))
+    gc.freeze()
 
 
 def _call(call: GateCall) -> Report:

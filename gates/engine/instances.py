@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from gates import state
-from gates.engine import reaper
+from gates.engine import reaper, scratch
 from gates.files import write_atomically
 
 
@@ -70,5 +70,5 @@ def all_recorded(registry: Path) -> list[Instance]:
 
 def take_down(registry: Path, instance: Instance) -> None:
     instance.stop()
-    reaper.remove_scratch(instance.token)
+    scratch.remove(instance.token)
     (registry / f"{instance.name}.json").unlink(missing_ok=True)

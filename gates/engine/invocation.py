@@ -76,10 +76,10 @@ def parameters(workspace: Workspace, step: Step) -> str:
 def _end(root: Path, made: str) -> None:
     registry = run_folder(root, made) / "services"
     if registry.exists():
-        from gates.engine import instances, reaper
+        from gates.engine import instances, reaper, scratch
 
         started = [each for folder in registry.iterdir() for each in instances.all_recorded(folder)]
         for instance in sorted(started, key=lambda instance: -instance.created):
             instance.stop()
         reaper.end(made, None, [])
-        reaper.remove_scratch(made)
+        scratch.remove(made)

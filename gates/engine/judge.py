@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from gates import junit
 from gates.engine.plan import Step
 from gates.engine.processes import Exit
 from gates.findings import Finding, Result, Verdict, finding_id, worst
+
+if TYPE_CHECKING:
+    from gates import junit
 
 LINGERING = 2.0  # seconds between the report's last write and the exit
 _LISTED_TESTS = 200
@@ -60,6 +63,8 @@ def _failed(name: str, status: int) -> Finding:
 
 
 def _with_report(name: str, status: int, report: Path) -> tuple[Verdict, list[Finding], str]:
+    from gates import junit
+
     reading = junit.read(report, status)
     red = [case for case in reading.cases if case.outcome in ("assertion", "error")]
     skipped = sum(case.outcome == "skipped" for case in reading.cases)

@@ -123,11 +123,11 @@ class Supervisor:
         return ended
 
     def scratch(self) -> Path:
-        from gates.engine import reaper
+        from gates.engine import scratch
 
         with self._lock:
             self._arm()
-            return reaper.scratch(self.token)
+            return scratch.make(self.token)
 
     def check(self) -> None:
         """Raise in a thread that still waits for something after the end."""
@@ -139,13 +139,13 @@ class Supervisor:
             self._closed = True
             watchdog, self._watchdog, live = self._watchdog, None, list(self._live)
         if watchdog:
-            from gates.engine import reaper
+            from gates.engine import reaper, scratch
 
             if live:
                 reaper.end(self.token, None, [process.pid for process in live])
             for process in live:
                 process.popen.poll()
-            reaper.remove_scratch(self.token)
+            scratch.remove(self.token)
             with contextlib.suppress(OSError):
                 os.killpg(watchdog.pid, signal.SIGKILL)
             watchdog.communicate()

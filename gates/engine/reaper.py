@@ -9,16 +9,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-import shutil
 import signal
 import sys
-import tempfile
 import time
 from collections.abc import Collection
-from pathlib import Path
 
 import psutil
 
+from gates.engine import scratch
 from gates.engine.environment import BOOKKEEPING
 
 GRACE = 3.0  # seconds between SIGTERM and SIGKILL
@@ -88,21 +86,6 @@ def is_running(process: psutil.Process) -> bool:
         return False
 
 
-def scratch(token: str) -> Path:
-    """A new temporary folder that `remove_scratch` will find."""
-    return Path(tempfile.mkdtemp(prefix=f"gates-{token}-")).resolve()
-
-
-def remove_scratch(token: str) -> None:
-    for folder in Path(tempfile.gettempdir()).glob(f"gates-{token}-*"):
-        for parent, inner, _ in os.walk(folder):  # a read-only folder would keep its files
-            for path in (os.path.join(parent, name) for name in inner):
-                with contextlib.suppress(OSError):
-                    if not os.path.islink(path):
-                        os.chmod(path, 0o700)
-        shutil.rmtree(folder, ignore_errors=True)
-
-
 def _is_marked(pid: int, token: str, label: str | None) -> bool:
     value = psutil.Process(pid).environ().get(BOOKKEEPING + token)
     return value is not None and label in (None, value)
@@ -112,4 +95,4 @@ if __name__ == "__main__":
     # The token, then `+PID` for each session that began and `-PID` for each that ended.
     _token, *_events = sys.argv[1:]
     end(_token, None, {int(e) for e in _events if e[0] == "+" and f"-{e[1:]}" not in _events})
-    remove_scratch(_token)
+    scratch.remove(_token)

@@ -13,7 +13,7 @@ import psutil
 
 from gates import state
 from gates.digests import digest
-from gates.engine import commands, instances, invocation, probes, processes, reaper
+from gates.engine import commands, instances, invocation, probes, processes, scratch
 from gates.engine.instances import Instance
 from gates.engine.plan import Step
 from gates.engine.processes import Process
@@ -127,7 +127,7 @@ class Services:
                 instance.write(registry)
                 processes.end_with(int(token.partition("_")[0]), token, instance.pid)
 
-            tmp, log = reaper.scratch(token), workspace.new_log(step.name)
+            tmp, log = scratch.make(token), workspace.new_log(step.name)
             return self._start(step, needs, tmp, log, token, register), "ready"
 
     def _obtain_warm(self, step: Step, needs: Mapping[str, str]) -> tuple[Instance, str] | None:
@@ -148,7 +148,7 @@ class Services:
                 return old, "warm"
             old.stop()
         token = old.token if old else processes.new_token()
-        tmp, log = Path(old.tmp) if old else reaper.scratch(token), self._warm / f"{step.name}.log"
+        tmp, log = Path(old.tmp) if old else scratch.make(token), self._warm / f"{step.name}.log"
         log.write_bytes(b"")
         try:
             port = old.port if old else None
@@ -156,7 +156,7 @@ class Services:
         except BaseException:
             if failed := instances.recorded(self._warm, step.name):
                 instances.take_down(self._warm, failed)
-            reaper.remove_scratch(token)
+            scratch.remove(token)
             raise
         if step.entry.inputs is None:  # what the service itself writes is not its source
             after = self._files(step)

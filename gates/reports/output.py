@@ -77,6 +77,11 @@ class Output:
             sys.stdout.write(_render("json_document", report))
 
 
+def json_option(command: Callable[..., Any]) -> Callable[..., Any]:
+    """For a verb that lists and does not judge. Its function gets `as_json`."""
+    return click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")(command)
+
+
 def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Decorate a click command's function. It gets an `Output` as its `output` argument."""
 
@@ -92,10 +97,8 @@ def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for name, (_, summary) in reversed(FORMATS.items()):
         file = click.Path(dir_okay=False, path_type=Path)
         decorated = click.option(f"--{name}", type=file, help=summary)(decorated)
-    decorated = click.option("-v", "--verbose", is_flag=True, help="Show the output of passes too.")(
-        decorated
-    )
-    return click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")(decorated)
+    verbose = click.option("-v", "--verbose", is_flag=True, help="Show the output of passes too.")
+    return json_option(verbose(decorated))
 
 
 def _render(module: str, report: Report) -> str:
