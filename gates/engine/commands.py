@@ -35,14 +35,18 @@ def setting(
     folders = environment.tool_folders(catalog.root, cwd)
     if python_env:
         folders = [python_env, *(folder for folder in folders if folder.name != ".venv")]
-    # A variable that only a gate can fill in stays unset when the entry runs without that gate.
+    own = own_variables(catalog, step, values)
+    return Setting(cwd, environment.variables(step.entry, own, request, folders), folders)
+
+
+def own_variables(catalog: Catalog, step: Step, values: Mapping[str, Value]) -> dict[str, str]:
+    """The entry's `env`. A variable that only a gate can fill in stays unset without that gate."""
     absent = unsupplied(catalog, step)
-    own = {
+    return {
         name: placeholders.fill(text, values)
         for name, text in step.entry.env.items()
         if absent.isdisjoint(placeholders.names_in(text))
     }
-    return Setting(cwd, environment.variables(step.entry, own, request, folders), folders)
 
 
 def unsupplied(catalog: Catalog, step: Step) -> set[str]:

@@ -67,10 +67,14 @@ class Run:
 
     def __exit__(self, *error: object) -> None:
         try:
-            if self._services:
-                self._services.close()
+            self.stop_services()
         finally:
             self._workspace.close()
+
+    def stop_services(self) -> None:
+        """End them before the block does. Their `tmp` folders stay until it ends."""
+        if self._services:
+            self._services.close()
 
     def entries(self, names: Sequence[str], *, params: Mapping[str, str] | None = None) -> Report:
         """Run the named entries, again if they ran before, after whatever they need. Threads may share it."""

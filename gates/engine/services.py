@@ -96,6 +96,7 @@ class Services:
         for instance in reversed(list(self.running.values())):
             if instance.token == self._workspace.supervisor.token:
                 instance.stop()
+                self.running.pop(instance.name, None)
 
     def _settle(self, result: Result) -> None:
         self.results[result.name] = result
