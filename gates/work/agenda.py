@@ -48,7 +48,7 @@ def unfold(at: Context) -> None:
     at.state.agenda = [*following, *at.state.agenda[1:]]
 
 
-def insert(state: State, step: Step, before: str, first: int) -> None:
+def insert(state: State, step: Step, before: str, first: int, is_planned: bool) -> None:
     """Add a step of this run's own, no earlier than at `first`."""
     names = [task.step["name"] for task in state.agenda]
     if before not in names[first:]:
@@ -61,6 +61,7 @@ def insert(state: State, step: Step, before: str, first: int) -> None:
         raise GatesError(f"no test would run after `{step.name}`; put it before an earlier step")
     later = state.agenda[place]
     task = Task(later.path.removesuffix(before) + step.name, model.as_data(step), later.values, later.lane)
+    task.is_planned = is_planned
     state.agenda = [*state.agenda[:place], task, *state.agenda[place:]]
 
 

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 
 from gates import globs, rulebook, yamlfile
 from gates.errors import GatesError, InputError, shown_path
-from gates.files import read_at_most
 from gates.findings import Finding, Result
 from gates.schema import Shape, Texts, key
 from gates.work import agenda, values
@@ -59,10 +58,10 @@ class Tests(Shape):
 
 def take(at: Context) -> Sequence[Result]:
     file = at.answer_file
-    if not file.is_file() or not yamlfile.read(file).strip():
-        message = f"`{at.step.name}` needs an answer; write it to {shown_path(file)}, or pass --answer TEXT"
-        return [judged("answer", [Finding("answer:missing", message)])]
     try:
+        if not file.is_file() or not _written(at).strip():
+            fix = f"write it to {shown_path(file)}, or pass --answer TEXT"
+            return [judged("answer", [Finding("answer:missing", f"`{at.step.name}` needs an answer; {fix}")])]
         if at.form == "review":
             from gates.work import domain
 
@@ -77,12 +76,12 @@ def read(at: Context, shape: type[T]) -> tuple[T, yamlfile.Document]:
     from gates import validation
 
     # The order shows the form in a fence, which gets copied. Its lines stay, so that errors are placed.
-    content = re.sub(rb"(?m)^```\w*[ \t]*(?=\r?$)", b"", read_at_most(at.answer_file, yamlfile.MAX_BYTES))
+    content = re.sub(r"(?m)^```\w*[ \t]*$", "", _written(at)).encode()
     document = yamlfile.parse(content, at.answer_file)
     return validation.validate(shape, document.data, document), document
 
 
-def inserted(at: Context, wanted: Insertion, first: int) -> None:
+def inserted(at: Context, wanted: Insertion, first: int, *, is_planned: bool = False) -> None:
     if not wanted.gate or not wanted.prompt.strip():
         raise GatesError(f"`{wanted.name}` needs a prompt, and an entry as its gate")
     for name in at.catalog.closure(wanted.gate):
@@ -97,16 +96,16 @@ def inserted(at: Context, wanted: Insertion, first: int) -> None:
             )
     if at.catalog.path.name in (wanted.writes or ()):
         raise GatesError("an inserted step cannot change the catalog")
-    agenda.insert(
-        at.state,
-        Step(wanted.name, wanted.prompt, gate=wanted.gate, writes=wanted.writes),
-        wanted.before,
-        first,
-    )
+    step = Step(wanted.name, wanted.prompt, gate=wanted.gate, writes=wanted.writes)
+    agenda.insert(at.state, step, wanted.before, first, is_planned)
+
+
+def _written(at: Context) -> str:
+    return rulebook.text_of(yamlfile.read(at.answer_file), at.answer_file)
 
 
 def _text(at: Context) -> dict[str, Any]:
-    text = rulebook.text_of(yamlfile.read(at.answer_file), at.answer_file).strip()
+    text = _written(at).strip()
     asked = f"{at.text(at.step.prompt)}\n\n" if at.step.by == "person" else ""
     at.state.notes[at.step.name] = asked + text
     return {"text": text, "by": at.step.by}
@@ -118,7 +117,7 @@ def _plan(at: Context) -> dict[str, Any]:
         raise document.error(("plan",), "the plan is empty; say what will be done")
     for index, wanted in enumerate(plan.insert):
         try:
-            inserted(at, wanted, 1)
+            inserted(at, wanted, 1, is_planned=True)
         except GatesError as error:
             raise document.error(("insert", index), str(error)) from None
     at.state.notes[at.step.name] = values.shown(plan.plan)

@@ -26,6 +26,7 @@ def summary(root: Path, run: State) -> dict[str, Any]:
         "step": task and task.path,
         "attempts": task.turns if task else 0,
         "passed": run.passed,
+        "allowed": run.allowed,
         "order": order and str(order),
         "failure": run.failure,
         "hand_off": run.notes.get("hand-off"),
@@ -50,6 +51,8 @@ def lines(status: dict[str, Any]) -> Iterator[str]:
     for step in status["steps"]:
         failed = f"{status['attempts']} failed" if step["state"] == "current" and status["attempts"] else ""
         yield wording.printable(f"{_BOXES[step['state']]} {step['name']}  {failed or step['note']}".rstrip())
+    if status["allowed"]:
+        yield wording.printable(f"\nAllowed to change: {', '.join(status['allowed'])}")
     if status["failure"]:
         yield f"\nThe last failure:\n{status['failure']}"
     if status["hand_off"]:

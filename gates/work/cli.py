@@ -32,6 +32,9 @@ _extend = click.option(
     metavar="N",
     help="Allow N more attempts after a budget ran out.",
 )
+_allow = click.option(
+    "--allow", multiple=True, metavar="GLOB", help="Let the run change these settings, scripts or old tests."
+)
 
 
 def _beginning(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -52,13 +55,22 @@ def work() -> None:
 
 @work.command()
 @_beginning
+@_allow
 @output_options
-def start(name: str, goal: str | None, instructions: str, given: tuple[str, ...], output: Output) -> None:
+def start(
+    name: str,
+    goal: str | None,
+    instructions: str,
+    given: tuple[str, ...],
+    allow: tuple[str, ...],
+    output: Output,
+) -> None:
     """Begin a run, and print its first work order."""
     from gates.work import runs
 
     def go(engine: Engine) -> Order | None:
         engine.results[name] = Result(name, "passed", needed=False, note="begun")
+        engine.allow(allow)
         return engine.advance()
 
     _conduct(lambda opened: runs.begin_or_resume(opened, name, goal, instructions, _pairs(given)), go, output)
@@ -67,16 +79,20 @@ def start(name: str, goal: str | None, instructions: str, given: tuple[str, ...]
 @work.command("next")
 @_answer
 @_extend
+@_allow
 @click.option("--brief", is_flag=True, help="Name the work order's file, and do not print it.")
 @click.option(
     "--stop-hook", is_flag=True, help="For an agent's Stop hook: exit with 2 while there is work to do."
 )
 @output_options
-def next_step(answer: str | None, extend: int, brief: bool, stop_hook: bool, output: Output) -> None:
+def next_step(
+    answer: str | None, extend: int, allow: tuple[str, ...], brief: bool, stop_hook: bool, output: Output
+) -> None:
     """Run the current gate, then print the failure or the next work order."""
     from gates.work import runs
 
     def go(engine: Engine) -> Order | None:
+        engine.allow(allow)
         engine.extend(extend)
         if extend and engine.state.phase == "open" and engine.state.order:
             engine.state.phase = "ordered"
@@ -95,6 +111,7 @@ def next_step(answer: str | None, extend: int, brief: bool, stop_hook: bool, out
 @_beginning
 @_answer
 @_extend
+@_allow
 @output_options
 def run(
     name: str,
@@ -103,6 +120,7 @@ def run(
     given: tuple[str, ...],
     answer: str | None,
     extend: int,
+    allow: tuple[str, ...],
     output: Output,
 ) -> None:
     """Have the roster's agents do each step. The same command resumes."""
@@ -120,6 +138,7 @@ def run(
         return runs.begin_or_resume(opened, name, goal, instructions, _pairs(given))
 
     def go(engine: Engine) -> Order | None:
+        engine.allow(allow)
         engine.extend(extend)
         if engine.is_answered(answer):
             engine.hand_in(answer)

@@ -12,7 +12,7 @@ from gates.catalog.model import Catalog
 from gates.engine.request import Request
 from gates.errors import suggestion
 from gates.findings import Finding, Result, Verdict
-from gates.work import journal, model, values
+from gates.work import changes, journal, model, values
 from gates.work.journal import State, Store, Task
 from gates.work.model import Settings, Step
 
@@ -23,8 +23,8 @@ _CANNOT_RUN = ("command:not-found", "command:not-run", "environment:failed", "ga
 class Stop(Exception):
     """More work on the step would not help. No attempt is counted, and the same command goes on from here."""
 
-    def __init__(self, rule: str, message: str, verdict: Verdict = "inconclusive") -> None:
-        self.finding, self.verdict = Finding(rule, message), verdict
+    def __init__(self, rule: str, message: str, verdict: Verdict = "inconclusive", **context: Any) -> None:
+        self.finding, self.verdict = Finding(rule, message, context=context), verdict
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,13 @@ class Context:
 
     def texts(self, templates: Iterable[str]) -> list[str]:
         return values.texts(templates, self.values)
+
+    def content_before(self, path: str) -> bytes | None:
+        """The file as the step found it: empty if there was none, and None if it was too large to keep."""
+        return changes.content(self.root, self.store, self.state.base, self.state.snapshot, path)
+
+    def content_now(self, path: str) -> bytes:
+        return (self.root / path).read_bytes() if (self.root / path).is_file() else b""
 
     @property
     def kind(self) -> str:

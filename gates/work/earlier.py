@@ -17,13 +17,13 @@ def lost(at: Context, changed: Iterable[str]) -> list[Finding]:
     findings = []
     for path in changed:
         digest = at.state.earlier.get(path, "")
-        mine, file = changes.kept(at.store, digest), at.root / path
+        mine = changes.kept(at.store, digest)
         if mine is None:
             continue
         base, head = (
             changes.content(at.root, at.store, ref, {}, path) or b"" for ref in (at.state.base, "HEAD")
         )
-        if mine != head and is_undone(base, head, mine, file.read_bytes() if file.is_file() else b""):
+        if mine != head and is_undone(base, head, mine, at.content_now(path)):
             copy = shown_path(at.store.path(digest[:64]))
             message = f"the uncommitted work that was here before the run is gone; put it back from {copy}"
             findings.append(Finding("scope:earlier-work", message, path=path))

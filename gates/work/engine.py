@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from gates import git
 from gates.catalog.model import Catalog
@@ -76,6 +78,12 @@ class Engine:
             self.state.status = "working"
             self.state.agenda[0].granted += attempts
             self._record(self._here(), "extended", f"by {attempts}")
+
+    def allow(self, patterns: Sequence[str]) -> None:
+        """A person lets the run change files that decide its gates."""
+        if fresh := [pattern for pattern in patterns if pattern not in self.state.allowed]:
+            self.state.allowed += fresh
+            self._journal.record(self.state, self.state.workflow, "allowed", ", ".join(fresh))
 
     def _next_step(self) -> Context | None:
         state = self.state
@@ -157,10 +165,8 @@ class Engine:
             f"`{at.task.path}` has used its {at.task.turns} {at.counted}. Allow more with --extend N, "
             f"or end the run with `gates work abort`. The last failure:\n{self.state.failure}"
         )
-        stop = Stop("budget:exhausted", message, "failed")
-        facts = {"step": at.task.path, "attempts": at.task.turns, "counted": at.counted}
-        stop.finding = Finding(stop.finding.rule, message, context=facts)
-        return stop
+        facts: dict[str, Any] = {"step": at.task.path, "attempts": at.task.turns, "counted": at.counted}
+        return Stop("budget:exhausted", message, "failed", **facts)
 
     def _stopped(self, stop: Stop) -> None:
         at = self._here()

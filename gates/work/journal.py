@@ -34,6 +34,7 @@ class Task:
     items: list[Any] | None = None  # those that a group has not started yet
     turns: int = 0  # attempts that failed, items started or rounds started
     granted: int = 0  # more than its budget
+    is_planned: bool = False  # a worker's plan inserted it
 
 
 @dataclass
@@ -59,6 +60,8 @@ class State:
     facts: dict[str, Any] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
     staged: list[str] = field(default_factory=list)  # by the user, before the run
+    ignored: Snapshot = field(default_factory=dict)  # like `snapshot`, for files that git does not see
+    allowed: list[str] = field(default_factory=list)  # the globs of `--allow`
     touched: list[str] = field(default_factory=list)
     suites: dict[str, dict[str, Any]] = field(default_factory=dict)
     pins: str = ""  # in the store

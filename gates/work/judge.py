@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from gates import globs
@@ -13,6 +13,7 @@ from gates.findings import Report, Result, worst
 from gates.reports import wording
 from gates.work import changes, scope, values
 from gates.work.context import GATES, Context, Stop, judged, require_ran
+from gates.work.journal import Snapshot
 
 _NOT_THE_PRODUCTS = ("gate:", "command:", "report:", "process:")
 
@@ -28,12 +29,12 @@ def prepare(at: Context) -> None:
     if suite := at.written_suite:
         from gates.work import suites
 
-        before = changes.snapshot(at.root, at.state.base)
+        before, ignored = changes.Look(at.root, at.state.base).snapshots()
         changes.keep(at.root, at.store, before)
         try:
             suites.look_before(at, suite, before)
         finally:
-            _absorb(at, before)
+            _absorb(at, before, ignored)
     elif at.step.green and at.step.has_worker:
         from gates.work import pinning
 
@@ -43,9 +44,11 @@ def prepare(at: Context) -> None:
 def judge(at: Context) -> Result:
     """The checks write to a draft of the state, which replaces it only if they all pass."""
     state = at.state
-    found = changes.snapshot(at.root, state.base)
-    changed = changes.between(state.snapshot, found)
-    if trespasses := scope.trespasses(at, changed):
+    found, ignored = changes.Look(at.root, state.base).snapshots()
+    changed, unseen = changes.between(state.snapshot, found), changes.between(state.ignored, ignored)
+    # A file that is still there has only dropped out of what is watched.
+    unseen = [path for path in unseen if path in ignored or not (at.root / path).exists()]
+    if trespasses := scope.trespasses(at, changed, unseen):
         return summed_up(at, [judged("scope", trespasses)])
     draft = replace(
         state, **{name: copy.copy(getattr(state, name)) for name in ("facts", "notes", "suites", "marked")}
@@ -58,13 +61,13 @@ def judge(at: Context) -> Result:
             if any(result.verdict != "passed" for result in batch):
                 return summed_up(at, results)
         passed = summed_up(at, results)
-        vars(state).update(vars(draft), snapshot=dict(found))
-        changes.keep(at.root, at.store, changed)
+        vars(state).update(vars(draft), snapshot=dict(found), ignored=dict(ignored))
+        changes.keep(at.root, at.store, [*changed, *unseen])
         changed = []
         return passed
     finally:
         if not results or not all(result.cached for result in results) or _outputs(at):
-            _absorb(at, found, changed)
+            _absorb(at, found, ignored, changed)
 
 
 def summed_up(at: Context, results: Sequence[Result]) -> Result:
@@ -148,13 +151,12 @@ def _outputs(at: Context) -> list[str]:
     return [pattern for name in entries for pattern in at.catalog.entries[name].outputs]
 
 
-def _absorb(at: Context, before: dict[str, str], workers: Sequence[str] = ()) -> None:
+def _absorb(at: Context, before: Snapshot, ignored: Snapshot, workers: Sequence[str] = ()) -> None:
     """What a gate's own commands wrote is held against nobody. Only declared `outputs` get committed."""
-    state, after = at.state, changes.snapshot(at.root, at.state.base)
+    state, (after, ignored_after) = at.state, changes.Look(at.root, at.state.base).snapshots()
     made = changes.between(before, after)
-    for path in set(made).difference(workers):
-        state.snapshot.pop(path, None)
-        state.snapshot.update({path: after[path]} if path in after else {})
+    _adopt(state.snapshot, after, set(made).difference(workers))
+    _adopt(state.ignored, ignored_after, changes.between(ignored, ignored_after))
     state.touched = sorted({*state.touched, *globs.select(_outputs(at), made)})
     if made and state.pins:
         from gates.work import hooks, pinning
@@ -162,3 +164,11 @@ def _absorb(at: Context, before: dict[str, str], workers: Sequence[str] = ()) ->
         ran = at.catalog.closure([*at.texts(at.step.gate), *hooks.entries(at)])
         fixers = any(at.catalog.entries[name].fixes for name in ran)
         pinning.accept(at, made, rewritten=fixers)
+
+
+def _adopt(known: Snapshot, now: Snapshot, paths: Iterable[str]) -> None:
+    for path in paths:
+        if path in now:
+            known[path] = now[path]
+        else:
+            known.pop(path, None)

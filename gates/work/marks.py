@@ -23,10 +23,10 @@ def require(at: Context, changed: Sequence[str]) -> Result:
     mark = at.text(at.step.marks)
 
     def gained(path: str) -> bool:
-        old = changes.content(at.root, at.store, at.state.base, at.state.snapshot, path) or b""
-        return (at.root / path).read_bytes().count(mark.encode()) > old.count(mark.encode())
+        old = at.content_before(path) or b""
+        return at.content_now(path).count(mark.encode()) > old.count(mark.encode())
 
-    paths = [path for path in changed if (at.root / path).is_file() and gained(path)]
+    paths = list(filter(gained, changed))
     if mark == WIP:
         at.state.marked.update(dict.fromkeys(paths, ""))
     missing = (

@@ -125,7 +125,10 @@ def _scope(at: Context) -> str:
         lines.append("Elsewhere, add nothing but empty stubs for the names that the test calls.")
     lines += [f"Stay within {', '.join(lane)}."] if lane else []
     lines += ["The tests are pinned: do not edit them."] if at.state.pins and not at.written_suite else []
-    return " ".join([*lines, f"Leave {at.catalog.path.name} as it is, and do not commit."])
+    lines += ["Change an old test only to turn it red."] if at.written_suite else []
+    lines.append(f"Leave {at.catalog.path.name}, the tools' settings and ignored files as they are.")
+    lines += [f"A person has allowed changes to {', '.join(at.state.allowed)}."] if at.state.allowed else []
+    return " ".join([*lines, "Do not commit."])
 
 
 def _gate(at: Context) -> Iterator[str]:

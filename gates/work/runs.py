@@ -95,10 +95,11 @@ def _begin(opened: Journal, name: str, goal: str, instructions: str, given: Mapp
         base = git.commit_of(root, "HEAD")
     except git.GitError:
         raise GatesError("a run compares the files with a commit, and there is none yet; make one") from None
-    folder, earlier = os.urandom(4).hex(), changes.snapshot(root, base)
+    folder, (earlier, ignored) = os.urandom(4).hex(), changes.Look(root, base).snapshots()
     _prune(journal.folder_of(root, folder).parent)
+    journal.folder_of(root, folder).mkdir(mode=0o700)  # it gets copies of files such as .env
     store = Store(journal.folder_of(root, folder))
-    changes.keep(root, store, earlier)
+    changes.keep(root, store, [*earlier, *ignored])
     run = State(
         name,
         goal,
@@ -111,6 +112,7 @@ def _begin(opened: Journal, name: str, goal: str, instructions: str, given: Mapp
         earlier,
         dict(earlier),
         folder=folder,
+        ignored=ignored,
         staged=git.changed(root, "--cached"),
     )
     opened.record(run, name, "began", goal)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gates import globs, plugins
+from gates import globs
 from gates.errors import shown_path
 from gates.findings import Finding
-from gates.work import changes
 from gates.work.context import Context
+from gates.work.journal import Snapshot
 
 
 def allowed(at: Context) -> list[str] | None:
@@ -23,50 +24,58 @@ def allowed(at: Context) -> list[str] | None:
     return [] if step.answer and not (step.gate or step.green) else None
 
 
-def trespasses(at: Context, changed: Sequence[str]) -> list[Finding]:
+def is_granted(at: Context, path: str) -> bool:
+    """By `--allow`, or by name in a `writes` that no worker wrote."""
+    named = () if at.task.is_planned else at.texts(at.step.writes or ())
+    return path in named or bool(globs.select(at.state.allowed, [path]))
+
+
+def refusal(rule: str, cause: str, path: str) -> Finding:
+    fix = f"Only a person can permit the change, with `--allow {shlex.quote(path)}`"
+    return Finding(rule, f"{cause}; put it back. {fix}", path=path)
+
+
+def trespasses(at: Context, changed: Sequence[str], ignored: Sequence[str]) -> list[Finding]:
+    """`ignored` are the changed files that git does not see."""
     pinned: list[Finding] = []
     if at.state.pins:
         from gates.work import pinning
 
         pinned = pinning.drift(at)
     lost: list[Finding] = []
-    if theirs := [path for path in changed if path in at.state.earlier and path not in (allowed(at) or ())]:
+    if theirs := [path for path in changed if path in at.state.earlier and not is_granted(at, path)]:
         from gates.work import earlier
 
         lost = earlier.lost(at, theirs)
     named = {finding.path for finding in (*lost, *pinned)}
     outside = _outside(at, [path for path in changed if path not in named])
-    return [*lost, *(_with_copy(at, finding) for finding in (*pinned, *outside))]
+    unseen = _unseen(at, [path for path in ignored if path not in named and path not in changed])
+    copies = {**at.state.snapshot, **at.state.ignored}
+    return [*lost, *(_with_copy(at, finding, copies) for finding in (*pinned, *outside, *unseen))]
 
 
-def _with_copy(at: Context, finding: Finding) -> Finding:
+def _with_copy(at: Context, finding: Finding, copies: Snapshot) -> Finding:
     """Git would put back the committed version, and so drop what was not committed."""
-    digest = at.state.snapshot.get(finding.path or "", "")[:64]
+    digest = copies.get(finding.path or "", "")[:64]
     if not digest or not at.store.has(digest):
         return finding
-    return replace(
-        finding, message=f"{finding.message} (from {shown_path(at.store.path(digest))}, not from git)"
-    )
+    copy = shown_path(at.store.path(digest))
+    return replace(finding, message=f"{finding.message} (the earlier version is {copy}, not git's)")
 
 
 def _outside(at: Context, changed: Sequence[str]) -> Iterator[Finding]:
-    writes, lane = allowed(at), at.task.lane
-    own = [
-        at.catalog.path.name,
-        *filter(None, [at.settings.prompts and os.path.normpath(at.settings.prompts)]),
-    ]
+    if not changed:
+        return
+    from gates.work.harness import Harness
+
+    writes, lane, harness = allowed(at), at.task.lane, Harness(at)
+    own = [at.catalog.path.name, *([os.path.normpath(at.settings.prompts)] if at.settings.prompts else [])]
     for path in changed:
-        if globs.select(own, [path]) and path not in (writes or ()):
+        if globs.select(own, [path]) and not is_granted(at, path):
             message = "the run keeps the catalog and prompts that it began with; put this file back"
             yield Finding("scope:catalog", message, path=path)
         elif lane is not None and not globs.select(lane, [path]):
             yield Finding("scope:lane", f"outside this lane ({', '.join(lane)}); put it back", path=path)
-        elif path not in (writes or ()) and _is_a_gate(at, path):
-            message = "a gate of this run starts this file, and `writes` does not name it; put it back"
-            yield Finding("scope:gate", message, path=path)
-        elif _weakens_qa(at, path):
-            message = "QA's baseline and its existing flows judge this run; put it back, and fix the product"
-            yield Finding("scope:outside", message, path=path)
         elif _needs_e2e_red(at, path):
             message = "a change here needs an end-to-end test that was red first; put it back"
             if not at.step.red:
@@ -76,23 +85,17 @@ def _outside(at: Context, changed: Sequence[str]) -> Iterator[Finding]:
             limit = f"may change only {', '.join(writes)}" if writes else "may change nothing"
             stubs = ", and add stubs" * (at.step.red is not None)
             yield Finding("scope:outside", f"`{at.step.name}` {limit}{stubs}; put this back", path=path)
+        elif not is_granted(at, path) and (role := harness.role(path)):
+            yield refusal("scope:gate", role, path)
 
 
-def _is_a_gate(at: Context, path: str) -> bool:
-    from gates.work import harness
-
-    return harness.is_part(at, path)
-
-
-def _weakens_qa(at: Context, path: str) -> bool:
-    """In a workflow with a `qa` value. New flows are welcome."""
-    if "qa" not in at.state.values:
-        return False
-    settings = at.catalog.settings("qa") or plugins.resolve("gates.qa.settings:Settings")()
-    flows, baseline = at.texts([settings.flows]), at.texts([settings.baseline])
-    if globs.select(flows, [path]):
-        return changes.content(at.root, at.store, at.state.base, at.state.earlier, path) != b""
-    return bool(globs.select(baseline, [path]))
+def _unseen(at: Context, ignored: Sequence[str]) -> Iterator[Finding]:
+    """An entry's `outputs` are built anew wherever the commit is checked out."""
+    built = [entry.outputs for entry in at.catalog.entries.values() if entry.outputs]
+    for path in ignored:
+        if not is_granted(at, path) and not any(globs.select(patterns, [path]) for patterns in built):
+            cause = "git does not see this file, so the gates would judge a change that no commit holds"
+            yield refusal("scope:ignored", cause, path)
 
 
 def _needs_e2e_red(at: Context, path: str) -> bool:
@@ -112,5 +115,5 @@ def _is_stub(at: Context, path: str) -> bool:
         return False
     from gates.work.stubs import only_adds
 
-    old = changes.content(at.root, at.store, at.state.base, at.state.snapshot, path)
-    return old is not None and only_adds(path, old, (at.root / path).read_bytes())
+    old = at.content_before(path)
+    return old is not None and only_adds(path, old, at.content_now(path))

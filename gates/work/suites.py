@@ -2,6 +2,7 @@
 
 The state holds a record for each suite. `base` is its last accepted run, and `before` its run when a
 test-writing step opened. `red` lists the tests that must turn green, and `files` are what they rest on.
+`origins` names the stored copy of each of those files from before its first edit since `base`.
 """
 
 from __future__ import annotations
@@ -20,16 +21,23 @@ from gates.findings import Finding, Result
 from gates.junit import Case
 from gates.proof import red
 from gates.proof.suites import FRESH, SuiteRun, read_suite
-from gates.work import batches, changes, marks, pinning
+from gates.reports import wording
+from gates.work import batches, changes, marks, old_tests, pinning, scope
 from gates.work.context import Context, Stop, Suite, judged, require_ran
 from gates.work.journal import Snapshot
+
+_SETTLED: dict[str, Any] = {"red": (), "files": (), "origins": {}, "owed": False}
 
 
 def checks(at: Context, changed: Sequence[str]) -> Iterator[Result]:
     for suite in at.suites(at.step.baseline):
         yield _baseline(at, suite)
     if written := at.written_suite:
-        yield _dry_run(at, written) if at.step.dry_run else _new_tests(at, written, changed)
+        result = _dry_run(at, written) if at.step.dry_run else _new_tests(at, written, changed)
+        weakened = tuple(_weakened(at, written, changed))
+        yield (
+            replace(result, verdict="failed", findings=(*result.findings, *weakened)) if weakened else result
+        )
     for suite in at.suites(at.step.green):
         yield _green(at, suite)
     if written:
@@ -77,6 +85,32 @@ def _new_tests(at: Context, suite: Suite, changed: Sequence[str]) -> Result:
     return result
 
 
+def _weakened(at: Context, suite: Suite, changed: Sequence[str]) -> Iterator[Finding]:
+    """An old test that was edited and is not red has proved nothing about its new form."""
+    record = at.state.suites[suite.name]
+    origins = dict(record.get("origins", {}))
+    old = {red.family(test) for test in _loaded(at, record.get("base")).cases}
+    turned = [test for test in record.get("red", ()) if suite.is_remote or red.family(test) in old]
+    for path in globs.select(suite.tests, changed):
+        before = at.store.get(origins[path]) if path in origins else at.content_before(path)
+        if before is not None:
+            origins[path] = at.store.put(before)
+        if before == b"" or scope.is_granted(at, path):
+            continue
+        then, now = (
+            marks.unmarked(each.decode("utf-8-sig", "replace"))
+            for each in (before or b"", at.content_now(path))
+        )
+        if (
+            parts := list(old_tests.changes(path, then, now, turned))
+            if before
+            else ["a file too large to compare"]
+        ):
+            cause = f"{wording.some(parts, 5)} changed, and an old test may change only by turning red"
+            yield scope.refusal("scope:old-test", cause, path)
+    _update(at, suite, origins=origins)
+
+
 def _red(at: Context, suite: Suite) -> Result:
     record, (now, ran) = at.state.suites[suite.name], _run(at, suite)
     sources = red.Sources(tree.Tree(at.root, ".").files, suite.tests)
@@ -100,7 +134,7 @@ def _passing(at: Context, suite: Suite, record: dict[str, Any]) -> Result:
     if suite.is_remote:
         tests = [test if at.state.marked else marks.unmarked(test) for test in record.get("red", ())]
         result = batches.run(at, suite, green=tests)
-        _update(at, suite, red=[], files=[], owed=False)
+        _update(at, suite, **_SETTLED)
         return result
     base, (now, ran) = _loaded(at, record.get("base")), _run(at, suite)
     if not record:  # with nothing to compare with, every test that runs must pass
@@ -169,7 +203,7 @@ def _complete(at: Context, suite: Suite) -> SuiteRun:
 
 def _accept(at: Context, suite: Suite, run: SuiteRun) -> None:
     stored = _stored(at, run)
-    _update(at, suite, base=stored, before=stored, seen=_fingerprint(at, suite), red=[], files=[], owed=False)
+    _update(at, suite, base=stored, before=stored, seen=_fingerprint(at, suite), **_SETTLED)
 
 
 def _update(at: Context, suite: Suite, **fields: Any) -> None:

@@ -96,8 +96,8 @@ def test_all_six_stages_through_a_kill_after_every_phase(bench):
         (r"build/layer\[1\]/build", {}, "work:not-built"),
         (r"build/layer\[1\]/build", {"write": {"sums.py": "def total(): ...\n"}}, "SUM-1"),
         (r"build/layer\[1\]/build", {"write": {"sums.py": TOTAL, "rules/sums.md": ""}}, "scope:outside"),
-        ("build/utilities", {"write": {"qa/baseline.json": "{}"}}, "scope:outside"),
-        ("build/utilities", {"write": {"qa/flows/old.yaml": "route: /"}}, "scope:outside"),
+        ("build/utilities", {"write": {"qa/baseline.json": "{}"}}, "scope:gate"),
+        ("build/utilities", {"write": {"qa/flows/old.yaml": "route: /"}}, "scope:gate"),
         (".*/read", review(FIX, clean=True), "review:not-clean"),
         (".*/read", {"answer": "Looks fine."}, "review:no-block"),
         (
