@@ -15,7 +15,11 @@ from gates.errors import Inconclusive, shown_path
 from gates.rulebook import Rule
 from gates.rules.model import Check, Gate, Project
 
-_CODE = ("../rulebook.py", "../yamlfile.py", "blocks.py", "book.py", "model.py", "structure.py")
+_CODE = ("../rulebook.py", "../yamlfile.py", "blocks.py", "book.py", "model.py", "structure.py", "astgrep.py")
+
+
+class NoRules(Inconclusive):
+    pass
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def load(project: Project) -> Book:
             blocks += [Check(rules[-1], Gate(**gate), line) for gate, line in gates]
     if not rules:
         fix = "a rule is a heading or list item that starts with an id, such as `### PER-2 ...`"
-        raise Inconclusive(f"there is no rule in {shown_path(root / folder)}/; {fix}")
+        raise NoRules(f"there is no rule in {shown_path(root / folder)}/; {fix}")
     with contextlib.suppress(OSError):
         state.folder(root)
         memo.save(keep=2 * len(paths))

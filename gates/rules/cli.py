@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -55,13 +54,15 @@ def trace_verb(output: Output) -> None:
 @output_options
 def contract_verb(domain: str, written: Path | None, target: Path | None, output: Output) -> None:
     """Derive a domain's contract sheet from its rules and the disk."""
-    from gates.rules import contract, sheet
+    from gates.rules import contract, sheet, verification
 
     if written and target:
         raise GatesError("--check verifies a sheet and --output writes one; use one of them")
     project = _project()
     if written:
-        output.finish(_judged(lambda: sheet.verify(contract.derive(project, domain), project.root, written)))
+        output.finish(
+            _judged(lambda: verification.verify(contract.derive(project, domain), project.root, written))
+        )
     derived = contract.derive(project, domain)
     text, report = sheet.render(derived), contract.report(derived)
     if target:
@@ -91,7 +92,7 @@ def review_verb(file: Path, base: str, require_clean: bool, output: Output) -> N
 def _project() -> Project:
     if loading.find():
         return Project.of(loading.load())
-    here = Path(os.getcwd())
+    here = Path.cwd()
     return Project(here if (here / "rules").is_dir() else git.toplevel(here))
 
 

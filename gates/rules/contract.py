@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from gates import globs, rulebook
 from gates.errors import GatesError, InputError, suggestion
@@ -42,6 +42,19 @@ class Procedure:
     rules: tuple[str, ...]
 
 
+class ErrorMessage(NamedTuple):
+    procedure: str
+    code: str
+    text: str
+    rule: str
+
+
+class AuditCall(NamedTuple):
+    procedure: str
+    fields: dict[str, tuple[str, ...]]
+    rule: str
+
+
 @dataclass(frozen=True)
 class Contract:
     domain: str
@@ -55,6 +68,24 @@ class Contract:
     @property
     def procedures(self) -> list[Procedure]:
         return [procedure for layer in self.layers for procedure in layer]
+
+    @property
+    def errors(self) -> list[ErrorMessage]:
+        return [
+            ErrorMessage(name, code, text, block.rule.id)
+            for block in self.blocks
+            for name in block.gate.procedure
+            for code, text in block.gate.errors.items()
+        ]
+
+    @property
+    def calls(self) -> list[AuditCall]:
+        return [
+            AuditCall(name, {k: (v,) if isinstance(v, str) else v for k, v in call.items()}, block.rule.id)
+            for block in self.blocks
+            for name in block.gate.procedure
+            for call in block.gate.audit
+        ]
 
 
 def derive(project: Project, domain: str) -> Contract:

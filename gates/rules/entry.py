@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from gates.catalog import placeholders
 from gates.catalog.model import Catalog
-from gates.errors import Inconclusive
 from gates.findings import Report
 from gates.rules.model import Options, Project
 
@@ -29,7 +28,7 @@ def gate(call: GateCall) -> Report:
         from gates.rules import check
 
         return check.run(project, call.changed, call.args)
-    from gates.rules import contract, review, sheet, trace
+    from gates.rules import contract, review, sheet, trace, verification
 
     def filled(text: str) -> str:
         return placeholders.fill(text, call.values)
@@ -41,7 +40,7 @@ def gate(call: GateCall) -> Report:
         return review.run(project, file, filled(options.base), options.require_clean)
     derived = contract.derive(project, filled(options.domain))
     if options.file:
-        return sheet.verify(derived, project.root, project.root / filled(options.file))
+        return verification.verify(derived, project.root, project.root / filled(options.file))
     print(sheet.render(derived))
     return contract.report(derived)
 
@@ -61,5 +60,5 @@ def check_catalog(catalog: Catalog, document: Document) -> None:
 def validate(catalog: Catalog) -> None:
     from gates.rules import book
 
-    with contextlib.suppress(Inconclusive):
+    with contextlib.suppress(book.NoRules):
         book.load(Project.of(catalog))

@@ -7,7 +7,6 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from gates.rules import structure
 from gates.rules.model import Gate
 from gates.rules.patterns import compiled
 from gates.rules.source import Source
@@ -126,6 +125,8 @@ def _uniform(gate: Gate, source: Source) -> Iterator[Hit]:
 
 
 def _ast(gate: Gate, source: Source) -> Iterator[Hit]:
+    from gates.rules import structure
+
     language = structure.language_of(gate, source.path) if source.path else structure.example_language(gate)
     try:
         if not language:

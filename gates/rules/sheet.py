@@ -1,30 +1,15 @@
-"""Write a contract as a sheet, and verify a sheet that someone else wrote."""
+"""Write a contract as a sheet."""
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gates import rulebook, yamlfile
 from gates.errors import GatesError, shown_path
 from gates.files import write_atomically
-from gates.findings import Finding, Report, Result
+from gates.rulebook import is_markdown
 from gates.rules.contract import Contract
-from gates.rules.model import SHEET_MARK
-
-_STATUSES = {
-    "existing": "(?:fix-)?existing|exists",
-    "to build": "to[ -]build|build-new",
-    "blocked": "blocked(?:-on)?",
-}
-_STATED = r"(?:^|[|:(\u2013\u2014]|\s-|\bis)[\s*_`]*"
-_STATUS = re.compile(rf"{_STATED}(?:({')|('.join(_STATUSES.values())}))(?![\w-])", re.IGNORECASE)
-_MISSING = re.compile(rf"{_STATED}missing[\s*_`]*(?:[|).]|$)", re.IGNORECASE)
-_LEAD = r"[\s#|*+`_-]*(?:[0-9]+[.)]?[\s|*`]+)?(?:[Pp]rocedure:?[\s*`]+)?"
-
-Fault = tuple[str, str, int | None]  # rule id, message, line
+from gates.rules.model import SHEET_MARK, is_sheet
 
 
 def render(contract: Contract) -> str:
@@ -36,43 +21,18 @@ def render(contract: Contract) -> str:
     templates.filters.update(
         code=_code, quoted=lambda text: "\n".join(f"> {t}".rstrip() for t in text.split("\n"))
     )
-    about = [(name, block.gate, block.rule.id) for block in contract.blocks for name in block.gate.procedure]
-    errors = [(name, *error, rule) for name, gate, rule in about for error in gate.errors.items()]
-    calls = [
-        (name, [f"{key}: {v if isinstance(v, str) else ', '.join(v)}" for key, v in call.items()], rule)
-        for name, gate, rule in about
-        for call in gate.audit
-    ]
     template = templates.from_string(Path(__file__).with_name("sheet.md.j2").read_text(encoding="utf-8"))
-    return template.render(mark=SHEET_MARK, contract=contract, errors=errors, calls=calls)
+    return template.render(mark=SHEET_MARK, contract=contract)
 
 
 def write(text: str, target: Path) -> None:
-    if target.exists() and (old := target.read_bytes()) and not old.startswith(SHEET_MARK.encode()):
+    if not is_markdown(target.name):
+        raise GatesError(f"checks would take {shown_path(target)} for source; give the sheet a name in .md")
+    if target.exists() and (old := target.read_bytes()) and not is_sheet(old):
         raise GatesError(
             f"{shown_path(target)} is not a generated sheet, so it was kept; choose another path"
         )
     write_atomically(target, text.encode())
-
-
-def verify(contract: Contract, root: Path, file: Path) -> Report:
-    text, path = rulebook.text_of(yamlfile.read(file), file), os.path.relpath(file, root)
-    shown = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text)
-    lines = shown.split("\n")
-    parts = {
-        "procedures": _procedures(contract, lines),
-        "rules": _rules(contract, shown, text),
-        "utilities": _utilities(contract, lines),
-    }
-    results = []
-    for name, faults in parts.items():
-        findings = tuple(Finding(rule, message, path=path, line=line) for rule, message, line in faults)
-        results.append(Result(name, "failed" if findings else "passed", findings))
-    if doubts := tuple(
-        Finding(rule, what, path=path, line=at) for rule, what, at in _strangers(contract, lines)
-    ):
-        results.append(Result("others", "inconclusive", doubts))
-    return Report("contract", tuple(results))
 
 
 def _code(text: str) -> str:
@@ -80,91 +40,3 @@ def _code(text: str) -> str:
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     pad, cell = " " * ("`" in text), text.replace("|", "\\|").replace("\n", "\\n")
     return f"{fence}{pad}{cell}{pad}{fence}" if text else ""
-
-
-def _subject(name: str) -> re.Pattern[str]:
-    """A heading, list item or table row that starts with the name."""
-    return re.compile(rf"{_LEAD}(?:\w+\.)?{re.escape(name)}(?![\w.-])")
-
-
-def _claims(name: str, lines: Sequence[str]) -> Iterator[tuple[str, int]]:
-    """Each status given on the procedure's own line, or on a `Status` line under its heading."""
-    subject, is_under = _subject(name), False
-    for number, line in enumerate(lines, 1):
-        named = subject.match(line)
-        is_under = bool(named) if line.startswith("#") else is_under
-        stated = named or (is_under and re.match(r"[\s*_-]*status", line, re.IGNORECASE))
-        if stated and (status := _STATUS.search(line[stated.end() :])):
-            yield list(_STATUSES)[(status.lastindex or 1) - 1], number
-
-
-def _procedures(contract: Contract, lines: Sequence[str]) -> Iterator[Fault]:
-    for procedure in contract.procedures:
-        name, claims = procedure.name, list(_claims(procedure.name, lines))
-        truth = procedure.status + (f" on {', '.join(procedure.missing)}" if procedure.missing else "")
-        if not claims:
-            yield (
-                "contract:missing-procedure",
-                f"no row or heading gives `{name}` with its status ({truth})",
-                None,
-            )
-        for status, line in claims:
-            if status != procedure.status:
-                yield (
-                    "contract:wrong-status",
-                    f"`{name}` is given as {status}, but on disk it is {truth}",
-                    line,
-                )
-
-
-def _strangers(contract: Contract, lines: Sequence[str]) -> Iterator[Fault]:
-    """A status for a name that no rule declares cannot be compared with the disk."""
-    names = [each.name for each in contract.procedures] + [each.name for each in contract.utilities]
-    known = {name.rpartition(".")[2] for name in names}
-    leads = (
-        re.match(rf"{_LEAD}(?:\w+\.)?([^\W\d]\w*)[*`\s]*(?:[|:(\u2013\u2014]|- |$)", line) for line in lines
-    )
-    for name in dict.fromkeys(lead[1] for lead in leads if lead):
-        if name not in known and name.lower() != "status" and (claim := next(_claims(name, lines), None)):
-            message = (
-                f"`{name}` is given as {claim[0]}, but no rule names it; add it to `procedure` or `uses`"
-            )
-            yield "contract:unknown-procedure", message, claim[1]
-
-
-def _rules(contract: Contract, shown: str, whole: str) -> Iterator[Fault]:
-    ids = set(re.findall(rulebook.ID, shown))
-    without_blocks = re.sub(r"(?ms)^[ \t>]*(```+|~~~+)gate\b.*?^[ \t>]*\1", "", whole)
-    for rule in (*contract.rules, *contract.cited):
-        if rule.id not in ids:
-            yield "contract:missing-rule", f"{rule.id} is not in the sheet: {rule.title}", None
-        elif rule.id in contract.adversarial:
-            words = _words(re.sub(r"^\W*\[adversarial\][*_]*", "", rule.text, flags=re.IGNORECASE))
-            if _words(rule.source) not in _words(whole) and words not in _words(without_blocks):
-                message = f"{rule.id} is adversarial, so it must be quoted word for word:\n{rule.text}"
-                yield "contract:not-verbatim", message, None
-
-
-def _words(text: str) -> str:
-    return " ".join(re.sub(r"(?m)^[ \t>]+", "", text).split())
-
-
-def _utilities(contract: Contract, lines: Sequence[str]) -> Iterator[Fault]:
-    for utility in contract.utilities:
-        real, subject = [place.path for place in utility.places], _subject(utility.name)
-        truth = f"in {', '.join(real)}" if real else "nowhere"
-        for number, line in enumerate(lines, 1):
-            if not (named := subject.match(line)):
-                continue
-            rest = line[named.end() :]
-            missing, status = _MISSING.search(rest), _STATUS.search(rest)
-            given = re.search(r"[\w@.-]+(?:/[\w@.-]+)+\.\w+", rest[: missing.start()] if missing else rest)
-            if given and given[0].removeprefix("./") not in real:
-                yield "contract:wrong-path", f"`{utility.name}` is not in {given[0]}; it is {truth}", number
-            elif (missing and real) or (status and status[1] and not real):
-                said = "missing" if real else "existing"
-                yield (
-                    "contract:wrong-status",
-                    f"`{utility.name}` is given as {said}, but it is {truth}",
-                    number,
-                )

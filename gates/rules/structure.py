@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from gates.errors import suggestion
+from gates.rules import astgrep
 from gates.rules.model import Gate
 
 # ast-grep panics on a language that it lacks, so only these reach it.
@@ -75,27 +76,23 @@ def fault(gate: Gate) -> str | None:
         return f"unknown key `{unknown[0]}` beside `rule`; {suggestion(unknown[0], _CONFIGURATION)}"
     if not (language := example_language(gate)):
         return "`files` does not tell the language; add a key such as `language: python`"
-    try:
-        search(gate, language, "")
-    except Unjudged as error:
-        return f"{error}; see ast-grep's rule reference"
     # ast-grep takes a pattern that it cannot parse, and then matches nothing with it.
     for pattern in () if gate.bad else _patterns(gate.ast):
         code = re.sub(r"\$+[A-Z_][A-Z0-9_]*|\$\$\$", "$x" if language == "php" else "x", pattern)
         if not any(_is_whole(code + end, language) for end in ("\n", ";\n")):
             return f"`{pattern}` is not whole {language}; correct it, or add a `bad` example that it matches"
+    try:
+        search(gate, language, "")
+    except Unjudged as error:
+        return f"{error}; see ast-grep's rule reference"
     return None
 
 
 def _is_whole(code: str, language: str) -> bool:
     """The parser makes up a closing bracket that is missing, and reports no error."""
-    root, lost = _parsed(code, language)
-    return not lost and not any(leaf.kind() in (")", "]", "}") and not leaf.text() for leaf in _leaves(root))
-
-
-def _leaves(node: Any) -> Iterator[Any]:
-    for child in node.children():
-        yield from _leaves(child) if child.children() else [child]
+    bare = re.sub(r"""(["'`])(?:\\.|(?!\1).)*\1""", "", code)
+    is_closed = all(bare.count(opener) <= bare.count(closer) for opener, closer in ("()", "[]", "{}"))
+    return is_closed and not _unparsed(language, code)
 
 
 def _patterns(node: Any) -> Iterator[str]:
@@ -108,18 +105,16 @@ def _patterns(node: Any) -> Iterator[str]:
 
 def search(gate: Gate, language: str, text: str) -> tuple[list[int], list[int]]:
     """The lines on which a match starts, and the first at which the parser was lost."""
-    root, lost = _parsed(text, language)
-    try:
-        return [node.range().start.line + 1 for node in root.find_all(gate.ast)], lost
-    except Exception as error:
-        cause = " ".join(str(error).split("Stack backtrace")[0].split())
-        raise Unjudged(f"ast-grep rejects this rule for {language}: {cause}") from None
+    return _matches(gate.ast, language, text), _unparsed(language, text)
 
 
 @functools.lru_cache(maxsize=1)
-def _parsed(text: str, language: str) -> tuple[Any, list[int]]:
-    from ast_grep_py import SgRoot
+def _unparsed(language: str, text: str) -> list[int]:
+    return _matches({"rule": {"kind": "ERROR"}}, language, text)[:1]
 
-    root = SgRoot(text, language).root()
-    error = root.find(kind="ERROR")
-    return root, [error.range().start.line + 1] if error else []
+
+def _matches(rule: Any, language: str, text: str) -> list[int]:
+    try:
+        return astgrep.matches(rule, language, text)
+    except astgrep.Rejected as error:
+        raise Unjudged(f"ast-grep rejects this rule for {language}: {' '.join(str(error).split())}") from None

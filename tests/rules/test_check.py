@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gates.errors import InputError
-from gates.rules import check, scan
+from gates.errors import Inconclusive, InputError
+from gates.rules import astgrep, budget, check, scan
 from gates.rules.model import Project
 from gates.rules.patterns import Pattern
 from gates.rules.source import Source
@@ -160,7 +160,7 @@ def test_a_change_narrows_per_file_checks_only(project):
 @pytest.mark.parametrize("in_thread", [False, True])
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_endless_backtracking_is_inconclusive(project, monkeypatch, in_thread):
-    monkeypatch.setattr(scan, "BASE_SECONDS", 0.05)
+    monkeypatch.setattr(budget, "BASE_SECONDS", 0.05)
     files = {f"f{number}": "a" * 60 + "!" for number in range(400)}
 
     def run():
@@ -171,11 +171,47 @@ def test_endless_backtracking_is_inconclusive(project, monkeypatch, in_thread):
     assert (verdict, {rule for rule, _, _ in found}) == ("inconclusive", {"check:unjudged"})
 
 
+@pytest.fixture(params=["binding", "command"])
+def each_ast_grep(request, monkeypatch):
+    """The command serves where the binding has no wheel."""
+    if request.param == "command":
+        monkeypatch.setattr(astgrep, "has_binding", lambda: False)
+
+
+def test_both_forms_of_ast_grep_agree(project, each_ast_grep):
+    block = {"ast": "print($A)", "language": "python", "bad": "print(1)"}
+    assert judge(project, block, a="\u00e9 = 1\r\nprint(2)  # ast-grep-ignore\n") == failing(2)
+    assert judge(project, block, a="def (:")[0] == "inconclusive"
+    with pytest.raises(InputError, match=r"ast-grep rejects .*nonsense"):
+        judge(project, {"ast": {"kind": "nonsense"}, "language": "python"})
+
+
+def test_a_slow_structural_check_is_inconclusive_and_the_others_are_judged(
+    project, monkeypatch, each_ast_grep
+):
+    monkeypatch.setattr(budget, "BASE_SECONDS", 0.2)
+    rule = {"kind": "integer"}
+    for _ in range(8):
+        rule = {"kind": "list", "has": {**rule, "stopBy": "end"}}
+    project.write("rules/b.md", "## B-1 x\n```gate\nfiles: src\nforbid: x\n```\n")
+    found = judge(project, {"ast": rule, "language": "python"}, a="[" * 90 + "x" + "]" * 90)[1]
+    assert found == [("check:unjudged", "src/a.py", None), ("B-1", "src/a.py", 1)]
+
+
+def test_without_ast_grep_a_remembered_check_is_no_pass(project, monkeypatch):
+    block = {"ast": "print($A)", "language": "python"}
+    assert judge(project, block, a="x") == PASSED
+    monkeypatch.setattr(astgrep, "has_binding", lambda: False)
+    monkeypatch.setattr(astgrep, "_command", str)
+    with pytest.raises(Inconclusive, match=r"needs ast-grep.*nox-gates\[rules\]"):
+        judge(project, block)
+
+
 def test_every_worker_reports_and_a_dead_one_is_no_pass(project, monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
     assert len(judge(project, {"forbid": "bad"}, **{f"f{number}": "bad" for number in range(500)})[1]) == 500
-    monkeypatch.setattr(scan, "_work", lambda *_: os._exit(1))
-    with pytest.raises(scan.Inconclusive):
+    monkeypatch.setattr(budget, "_work", lambda *_: os._exit(1))
+    with pytest.raises(Inconclusive):
         judge(project, {"forbid": "other"})
 
 

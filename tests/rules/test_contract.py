@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gates.errors import InputError
-from gates.rules import check, contract, layers, sheet
+from gates.rules import check, contract, layers, verification
 from gates.rules.model import Project
 
 RULES = """\
@@ -54,6 +54,14 @@ Rules: DR-1, DR-2, AL-1
 > donated land has no price.
 
 | notDeleted | lib/rows.ts |
+
+## Errors and audit
+
+| Procedure | Code | Message |
+|---|---|---|
+| list, get | NOT_FOUND | "No \\| such `unit`" |
+
+- `create`: audits unit.create, with name and size
 """
 
 
@@ -77,7 +85,7 @@ def units(project):
 
 def faults(units, text):
     derived = contract.derive(Project(units.root), "units")
-    report = sheet.verify(derived, units.root, units.write("sheet.md", text))
+    report = verification.verify(derived, units.root, units.write("sheet.md", text))
     return [finding.rule for result in report.results for finding in result.findings]
 
 
@@ -97,6 +105,14 @@ def test_the_sheet_is_true_to_the_disk(units):
         assert line in text
     assert "AL-2" not in text
     assert faults(units, text) == []
+    assert faults(units, text.replace("action: unit.create`", "action: unit.add`")) == [
+        "contract:missing-audit",
+        "contract:wrong-audit",
+    ]
+    assert faults(units, text.replace("| `get` | `NOT_FOUND`", "| `get` | `GONE`")) == [
+        "contract:missing-error",
+        "contract:wrong-error",
+    ]
     units.write("lib/audit.ts", "export async function writeAuditLog() {}\n")
     assert faults(units, text) == ["contract:wrong-status"] * 2
 
@@ -113,6 +129,13 @@ def test_the_sheet_is_true_to_the_disk(units):
         ("lib/rows.ts", "lib/old.ts", ["contract:wrong-path"]),
         ("lib/rows.ts", "**missing**", ["contract:wrong-status"]),
         ("notDeleted | lib/rows.ts", "writeAuditLog | exists", ["contract:wrong-status"]),
+        ("No \\| such", "No", [*["contract:missing-error"] * 2, "contract:wrong-error"]),
+        ("list, get", "list", ["contract:missing-error"]),
+        ("list, get", "list, get, create", ["contract:wrong-error"]),
+        ("| list, get", "| get | GONE | Exists no more |\n| list, get", ["contract:wrong-error"]),
+        ("name and size", "name", ["contract:missing-audit"]),
+        ("unit.create", "unit.created", ["contract:missing-audit"]),
+        ("`create`: audits", "`get`: audits", ["contract:missing-audit"]),
         ("3. report", "| `archive` | existing |\n3. report", ["contract:unknown-procedure"]),
     ],
 )
@@ -135,6 +158,9 @@ def test_a_generated_sheet_satisfies_no_check(units):
     units.write("rules/more.md", "## M-1 x\n```gate\nfiles: '**'\nverbatim: donated land\n```\n")
     units.gates("rules", "contract", "units", "-o", "sheet.md")
     assert check.run(Project(units.root)).verdict == "failed"
+    units.write("sheet.md", units.read("sheet.md").encode("utf-8-sig"))
+    assert check.run(Project(units.root)).verdict == "failed"
+    assert "in .md" in units.gates("rules", "contract", "units", "-o", "sheet.txt", expect=2).stderr
 
 
 @pytest.mark.parametrize(
