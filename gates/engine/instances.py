@@ -11,6 +11,7 @@ import psutil
 
 from gates import state
 from gates.engine import reaper, scratch
+from gates.engine.processes import Process
 from gates.files import write_atomically
 
 
@@ -49,6 +50,11 @@ class Instance:
 
     def write(self, registry: Path) -> None:
         write_atomically(registry / f"{self.name}.json", json.dumps(dataclasses.asdict(self)).encode())
+
+
+def of(process: Process, name: str, url: str, port: int, tmp: Path, log: Path) -> Instance:
+    created = psutil.Process(process.pid).create_time()
+    return Instance(name, url, port, str(tmp), str(log), process.pid, created, process.token, process.label)
 
 
 def warm_registry(root: Path) -> Path:

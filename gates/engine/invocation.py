@@ -32,16 +32,20 @@ def token(root: Path) -> str:
     return made
 
 
+def owner(token: str) -> int:
+    """The id of the process that made the token."""
+    return int(token.partition("_")[0])
+
+
 def follow_owner(token: str) -> None:
     """Nox puts each worker of `-j` in a session of its own, where a closed terminal does not reach it."""
-    owner = int(token.partition("_")[0])
 
     def watch() -> None:
-        while os.getppid() == owner:
+        while os.getppid() == owner(token):
             time.sleep(0.1)
         os.kill(os.getpid(), signal.SIGTERM)
 
-    if owner != os.getpid():
+    if owner(token) != os.getpid():
         threading.Thread(target=watch, daemon=True).start()
 
 

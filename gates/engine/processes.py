@@ -90,8 +90,8 @@ class Process:
 class Supervisor:
     """Use it in a `with` block. Its processes and scratch folders end with the block, or with this process."""
 
-    def __init__(self) -> None:
-        self.token = new_token()
+    def __init__(self, token: str | None = None) -> None:
+        self.token = token or new_token()
         self._labels = itertools.count()
         self._lock = threading.Lock()
         self._live: set[Process] = set()
@@ -108,7 +108,7 @@ class Supervisor:
         self, argv: Sequence[str], env: Mapping[str, str], log: Path | None = None, **how: Any
     ) -> Process:
         """`how` goes to Popen. Output is appended to `log` by the child itself, and costs us no memory."""
-        with self._lock, logging_to(log) as streams:
+        with self._lock, _logging_to(log) as streams:
             self._arm()
             process = Process(argv, env, self.token, str(next(self._labels)), **streams, **how)
             self._live.add(process)
@@ -134,11 +134,12 @@ class Supervisor:
         if self._closed:
             raise Terminated
 
-    def close(self) -> None:
+    def close(self, *, release: bool = False) -> None:
+        """With `release`, its processes and folders stay, for whoever knows the token to end."""
         with self._lock:
             self._closed = True
             watchdog, self._watchdog, live = self._watchdog, None, list(self._live)
-        if watchdog:
+        if watchdog and not release:
             from gates.engine import reaper, scratch
 
             if live:
@@ -146,6 +147,7 @@ class Supervisor:
             for process in live:
                 process.popen.poll()
             scratch.remove(self.token)
+        if watchdog:
             with contextlib.suppress(OSError):
                 os.killpg(watchdog.pid, signal.SIGKILL)
             watchdog.communicate()
@@ -162,14 +164,19 @@ class Supervisor:
                 self._watchdog.stdin.write(f"{event}\n".encode())
 
 
-def end_with(owner: int, token: str, session: int) -> None:
-    """End the token's processes once the process `owner` is gone."""
-    script = f'while kill -0 {owner}; do sleep 0.2; done; exec "$@" +{session}'
+def start_for(
+    owner: int, token: str, label: str, argv: Sequence[str], env: Mapping[str, str], log: Path, **how: Any
+) -> Process:
+    """A process that may outlive this one, and ends once the process `owner` is gone."""
+    with _logging_to(log) as streams:
+        process = Process(argv, env, token, label, **streams, **how)
+    script = f'while kill -0 {owner}; do sleep 0.2; done; exec "$@" +{process.pid}'
     _watch(script, token, {**os.environ, BOOKKEEPING + token: "watchdog"}, subprocess.DEVNULL)
+    return process
 
 
 @contextlib.contextmanager
-def logging_to(log: Path | None) -> Iterator[dict[str, Any]]:
+def _logging_to(log: Path | None) -> Iterator[dict[str, Any]]:
     if log is None:
         yield {}
     else:

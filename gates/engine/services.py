@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-import psutil
-
 from gates import state
 from gates.digests import digest
 from gates.engine import commands, instances, invocation, probes, processes, scratch
 from gates.engine.instances import Instance
 from gates.engine.plan import Step
-from gates.engine.processes import Process
+from gates.engine.processes import Process, Supervisor
 from gates.engine.workspace import Stopped, Workspace
 from gates.findings import Result
 
@@ -34,6 +33,7 @@ class Services:
         self._locks: dict[str, threading.Lock] = {}
         self._children: dict[str, Process] = {}
         self._users: dict[Process, list[str]] = {}
+        self._guards: list[Supervisor] = []
         self._closing = threading.Event()
         self._dying = threading.Lock()
 
@@ -93,6 +93,8 @@ class Services:
 
     def close(self) -> None:
         self._closing.set()
+        for guard in self._guards:
+            guard.close()
         for instance in reversed(list(self.running.values())):
             if instance.token == self._workspace.supervisor.token:
                 instance.stop()
@@ -117,19 +119,19 @@ class Services:
                     return found
         if not request.invocation:
             tmp, log = workspace.supervisor.scratch(), workspace.new_log(step.name)
-            return self._start(step, needs, tmp, log, None), "ready"
+            return self._start(step, needs, tmp, log, workspace.supervisor.start), "ready"
+        return self._obtain_shared(step, needs, request.invocation), "ready"
+
+    def _obtain_shared(self, step: Step, needs: Mapping[str, str], token: str) -> Instance:
+        workspace = self._workspace
         registry = workspace.folder / "services" / invocation.parameters(workspace, step)
-        token = request.invocation
         with workspace.holding(registry / f"{step.name}.lock"):
-            if (instance := instances.recorded(registry, step.name)) and instance.is_running:
-                return instance, "ready"
-
-            def register(instance: Instance) -> None:
+            instance = instances.recorded(registry, step.name)
+            if not instance or not instance.is_running:
+                launch = functools.partial(processes.start_for, invocation.owner(token), token, step.name)
+                instance = self._start(step, needs, scratch.make(token), workspace.new_log(step.name), launch)
                 instance.write(registry)
-                processes.end_with(int(token.partition("_")[0]), token, instance.pid)
-
-            tmp, log = scratch.make(token), workspace.new_log(step.name)
-            return self._start(step, needs, tmp, log, token, register), "ready"
+            return instance
 
     def _obtain_warm(self, step: Step, needs: Mapping[str, str]) -> tuple[Instance, str] | None:
         """A warm service that runs yesterday's code would vouch for it, so it is restarted when stale."""
@@ -148,22 +150,19 @@ class Services:
             if old.definition == definition and not changed:
                 return old, "warm"
             old.stop()
-        token = old.token if old else processes.new_token()
-        tmp, log = Path(old.tmp) if old else scratch.make(token), self._warm / f"{step.name}.log"
+        log = self._warm / f"{step.name}.log"
         log.write_bytes(b"")
-        try:
-            port = old.port if old else None
-            instance = self._start(step, needs, tmp, log, token, lambda new: new.write(self._warm), port)
-        except BaseException:
-            if failed := instances.recorded(self._warm, step.name):
-                instances.take_down(self._warm, failed)
-            scratch.remove(token)
-            raise
-        if step.entry.inputs is None:  # what the service itself writes is not its source
-            after = self._files(step)
-            files = {p: files[p] if files.get(p) == after.get(p) else _OWN for p in {**files, **after}}
-        instance = replace(instance, definition=definition, files=files)
-        instance.write(self._warm)
+        # Until `gates down` can find it in the registry, it ends with this run.
+        with Supervisor(old.token if old else None) as guard:
+            self._guards.append(guard)
+            tmp, port = (Path(old.tmp), old.port) if old else (guard.scratch(), None)
+            instance = self._start(step, needs, tmp, log, guard.start, port)
+            if step.entry.inputs is None:  # what the service itself writes is not its source
+                after = self._files(step)
+                files = {p: files[p] if files.get(p) == after.get(p) else _OWN for p in {**files, **after}}
+            instance = replace(instance, definition=definition, files=files)
+            instance.write(self._warm)
+            guard.close(release=True)
         return instance, f"restarted ({changed or 'its definition'} changed)" if old else "up"
 
     def _files(self, step: Step) -> dict[str, str]:
@@ -180,11 +179,9 @@ class Services:
         needs: Mapping[str, str],
         tmp: Path,
         log: Path,
-        token: str | None,
-        register: Callable[[Instance], None] = lambda instance: None,
+        launch: Callable[..., Process],
         port: int | None = None,
     ) -> Instance:
-        """With a token, the process outlives this run."""
         assert step.entry.ready and step.entry.run
         workspace, name = self._workspace, step.name
         values = {**step.values, **needs, "tmp": str(tmp), "port": str(port or probes.free_port())}
@@ -196,26 +193,9 @@ class Services:
                 raise Stopped(
                     name, "inconclusive", "service:port-taken", f"{message}; stop it, or use {{port}}"
                 )
-            argv = commands.argv(step.entry.run, values)
-            if token:
-                with processes.logging_to(log) as streams:
-                    process = Process(argv, setting.env, token, name, cwd=setting.cwd, **streams)
-            else:
-                process = workspace.supervisor.start(argv, setting.env, log, cwd=setting.cwd)
+            process = launch(commands.argv(step.entry.run, values), setting.env, log, cwd=setting.cwd)
             self._children[name] = process
-            created = psutil.Process(process.pid).create_time()
-            instance = Instance(
-                name,
-                probe.url,
-                probe.port,
-                str(tmp),
-                str(log),
-                process.pid,
-                created,
-                process.token,
-                process.label,
-            )
-            register(instance)
+            instance = instances.of(process, name, probe.url, probe.port, tmp, log)
             self._await(step, instance, probe, setting)
         except (FileNotFoundError, PermissionError, ValueError) as error:
             raise Stopped(name, "inconclusive", "command:not-run", f"{name} cannot start: {error}") from None
