@@ -52,6 +52,11 @@ def pins(root: Path, times: int) -> None:
     run("git init -q -b main && gates pins create tests 'tests/**'", root)
 
 
+def commits(root: Path, times: int) -> None:
+    run("git init -q -b main && git commit -q --allow-empty -m start && git tag start", root)
+    run(f"for n in $(seq {10 * times}); do git commit -q --allow-empty -m 'fix: one more'; done", root)
+
+
 def fix(root: Path) -> None:
     with (root / "src/shop/pricing.py").open("a") as file:
         file.write("\n\nBULK_QUANTITY = 5\n")
@@ -67,6 +72,7 @@ GATES: dict[str, tuple[dict[str, object], Prepare, int]] = {
     "rules": ({"uses": "rules"}, rules, 3),
     "locales": ({"uses": "locales"}, locales, 3),
     "pins": ({"uses": "pins"}, pins, 3),
+    "commits": ({"uses": "commits", "with": {"since": "start"}}, commits, 3),
     "effects": ({"uses": "effects"}, copies("specs/*-*.*"), 1),
     "remote": ({"uses": "remote", "with": {"job": "job"}}, sources, 3),
     "prove": ({"uses": "prove", "with": {"suites": "unit"}}, copies("tests/test_*.py"), 1),
@@ -90,7 +96,7 @@ def main(scratch: Path) -> None:
                 root = shop(scratch / f"{name}-{times}", entry, remote)
                 prepare(root, times)
                 commit_all(root)
-                run("gates hooks install && git add -A && git commit -q --no-verify -m gate", root)
+                run("gates hooks install && git add -A && git commit -q --no-verify -m 'ci: gate'", root)
                 if name == "prove":
                     fix(root)
                 run(DOORS["gates run"] if rounds > 1 else "gates validate", root)

@@ -93,4 +93,6 @@ def source_release(name: str, version: str, into: Path) -> Path:
 
 
 def commit_all(root: Path) -> None:
-    run("git init -q -b main && git add -A && git -c gc.auto=0 commit -q --no-verify -m sample", root)
+    run(
+        "git init -q -b main && git add -A && git -c gc.auto=0 commit -q --no-verify -m 'chore: sample'", root
+    )
