@@ -20,6 +20,7 @@ HOOK_VARIABLES = frozenset(
     )
 )
 _COMMIT_VARIABLES = frozenset(("GIT_AUTHOR_DATE", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_NAME", "GIT_EDITOR"))
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--", ":/")
 
 
 class GitError(GatesError):
@@ -68,10 +69,10 @@ def toplevel(folder: Path) -> Path:
 
 
 def commit_of(root: Path, ref: str) -> str:
-    toplevel(root)
     try:
         return text(root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     except GitError:
+        toplevel(root)
         raise GitError(
             f"git knows no commit `{ref}`; check the name, or fetch it{_if_shallow(root)}"
         ) from None
@@ -92,12 +93,23 @@ def _if_shallow(root: Path) -> str:
 
 def changed(root: Path, *revisions: str, env: Mapping[str, str] | None = None) -> list[str]:
     """The paths in `git diff REVISIONS`, both sides of a rename included, relative to `root`."""
-    options = ("--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
-    names = Call(root, "diff", *options, *revisions, "--", env=env)
-    if (root / ".git").exists():
-        return names.paths()
-    prefix = text(root, "rev-parse", "--show-prefix") or "."
-    return [os.path.relpath(name, prefix) for name in names.paths()]
+    return Diff(root, *revisions, env=env).paths()
+
+
+class Diff(Call):
+    """`changed`, while the caller does something else."""
+
+    def __init__(self, root: Path, *revisions: str, env: Mapping[str, str] | None = None) -> None:
+        options = ("--name-only", "-z", "--no-renames", "--no-relative", "--ignore-submodules=none")
+        super().__init__(root, "diff", *options, *revisions, "--", env=env)
+        self._root = root
+
+    def paths(self) -> list[str]:
+        names = super().paths()
+        if (self._root / ".git").exists():
+            return names
+        prefix = text(self._root, "rev-parse", "--show-prefix") or "."
+        return [os.path.relpath(name, prefix) for name in names]
 
 
 def commit_index() -> dict[str, str]:
@@ -111,9 +123,10 @@ def staged(root: Path) -> list[str]:
 
 
 def untracked(root: Path, env: Mapping[str, str] | None = None) -> list[str]:
-    return Call(root, "ls-files", "-z", "--others", "--exclude-standard", "--", ":/", env=env).paths()
+    return Call(root, *_UNTRACKED, env=env).paths()
 
 
 def changed_since(root: Path, ref: str) -> list[str]:
     """What differs between the working tree and the point where HEAD left `ref`."""
-    return sorted({*changed(root, merge_base(root, ref)), *untracked(root)})
+    others = Call(root, *_UNTRACKED)  # the slow call, which runs during the rest
+    return sorted({*changed(root, merge_base(root, ref)), *others.paths()})

@@ -7,7 +7,7 @@ import os
 import stat
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gates import git, globs, state
@@ -35,8 +35,15 @@ _TOOL_FOLDER_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 class Tree:
     """One look at the repository. Paths are relative to `root`; those outside it start with `../`."""
 
-    def __init__(self, root: Path, pathspec: str = ":/", within: tuple[str, ...] = ()) -> None:
-        self.root, self._pathspec = root, pathspec
+    def __init__(
+        self,
+        root: Path,
+        pathspec: str = ":/",
+        within: tuple[str, ...] = (),
+        meanwhile: Callable[[], object] = tuple,
+    ) -> None:
+        """`meanwhile` is called while git lists the files."""
+        self.root, self._pathspec, self._meanwhile = root, pathspec, meanwhile
         self._git_options: tuple[str, ...] = ()
         self.paths: list[str] = []
         self.taken = time.time_ns()
@@ -95,6 +102,7 @@ class Tree:
         # The search for untracked files is the slow call, and runs while the tracked ones are stamped.
         tracked, others = self._git("--cached"), self._git("--others", "--exclude-standard", *_INSTALLED)
         try:
+            self._meanwhile()
             self.paths = tracked.paths()
             self.stamps = stamps(self.root, self.paths)
         finally:
