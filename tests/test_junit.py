@@ -1,12 +1,14 @@
 """The reader against real runners' reports. The outcomes in expected.tsv are model-labelled."""
 
 import csv
+import re
 from pathlib import Path
 
 import pytest
 
 from gates import junit
 from gates.findings import Finding, Report, Result
+from gates.junit import limits
 from gates.reports import junit_xml
 
 DATA = Path(__file__).parent / "data" / "test-reports"
@@ -83,6 +85,30 @@ def test_a_failure_that_no_rule_knows_is_not_an_assertion(tmp_path):
     )
     (case,) = junit.read(tmp_path / "r.xml", 1).cases
     assert (case.outcome, case.cause) == ("error", "unknown")
+
+
+def test_a_filtered_out_test_is_written_exactly_as_a_skipped_one():
+    def timeless(name):
+        return re.sub(r'time(stamp)?="[^"]*"', "", (DATA / name).read_text())
+
+    assert timeless("jest/filter-no-match.xml") == timeless("jest/skip.xml")
+    assert timeless("vitest/filter-no-match.xml") == timeless("vitest/todo.xml")
+
+
+@pytest.mark.parametrize(("limit", "most"), [("MAX_ELEMENTS", 6), ("MAX_FILES", 3), ("MAX_BYTES", 129)])
+def test_a_limit_holds_for_a_whole_folder(tmp_path, monkeypatch, limit, most):
+    for name in "abc":
+        (tmp_path / f"{name}.xml").write_text(f"<testsuite><testcase name='{name}'/></testsuite>".ljust(43))
+    monkeypatch.setattr(limits, limit, most)
+    assert len(junit.read(tmp_path, 0).cases) == 3
+    monkeypatch.setattr(limits, limit, most - 1)
+    assert junit.read(tmp_path, 0).outcome == "no-report"
+
+
+def test_an_entity_cannot_multiply_the_tests(tmp_path):
+    entity = """<!DOCTYPE testsuite [<!ENTITY a "<testcase name='a'/>">]>"""
+    (tmp_path / "r.xml").write_text(f"{entity}<testsuite>&a;&a;</testsuite>")
+    assert "entities" in junit.read(tmp_path / "r.xml", 0).reason
 
 
 def test_jest_rewords_nodes_assert(tmp_path):

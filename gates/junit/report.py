@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
+from xml.etree.ElementTree import Element, ParseError
+from xml.parsers.expat import ExpatError
 
+from gates.junit import limits
 from gates.junit.model import Case, Outcome, Reading
 
 _SCRIPT = re.compile(r".*\.[cm]?[jt]sx?")
@@ -18,15 +18,7 @@ _EMPTY_FILE = re.compile(
     r"No test (?:suite )?found in|must contain at least one test|No tests found in class"
 )
 _MAX_TEXT = 1 << 16  # of each end of a failure's text
-MAX_BYTES = 128 * 2**20
-MAX_DEPTH = 100
-MAX_ELEMENTS = 1_000_000
-_CHUNK = 2 * 2**20  # older Expat scans an unfinished attribute again with each chunk
 _RANK = ("passed", "skipped", "flaky", "assertion", "error")
-
-
-class _TooLarge(Exception):
-    pass
 
 
 @dataclass
@@ -39,13 +31,13 @@ def read(path: Path, exit_status: int) -> Reading:
     """Read a report, or a folder of them."""
     found = _Found()
     try:
-        for file in sorted(path.rglob("*.xml")) if path.is_dir() else [path]:
+        for file in limits.files(path):
             _read_file(file, found)
     except FileNotFoundError:
         return Reading("no-report", reason="no report was written")
-    except _TooLarge as error:
+    except limits.TooLarge as error:
         return Reading("no-report", reason=f"the report {error}")
-    except (ElementTree.ParseError, ValueError, LookupError) as error:
+    except (ParseError, ExpatError, ValueError, LookupError) as error:
         return Reading("no-report", reason=f"the report is not well-formed JUnit XML ({error})")
     if found.unlisted_skips and not found.cases:
         return Reading("skipped", reason="every test was skipped")
@@ -69,7 +61,7 @@ def summarise(cases: Iterable[Case], exit_status: int) -> Reading:
 def _read_file(file: Path, found: _Found) -> None:
     suites: list[Element] = []
     seen: dict[str, int] = {}
-    for event, element in _events(file):
+    for event, element in limits.events(file):
         if element.tag in ("testsuite", "testsuites"):
             suites.append(element) if event == "start" else suites.pop()
             found.unlisted_skips |= (
@@ -84,30 +76,6 @@ def _read_file(file: Path, found: _Found) -> None:
                     seen[case.id] = len(found.cases)
                     found.cases.append(case)
             element.clear()
-
-
-def _events(file: Path) -> Iterator[tuple[str, Element]]:
-    if file.stat().st_size > MAX_BYTES:
-        raise _TooLarge(f"is larger than {MAX_BYTES >> 20} MiB; leave the tests' output out of it")
-    depth = elements = 0
-    for event, element in _parsed(file):
-        depth += 1 if event == "start" else -1
-        elements += event == "start"
-        if depth > MAX_DEPTH:
-            raise _TooLarge(f"is nested more than {MAX_DEPTH} levels deep")
-        if elements > MAX_ELEMENTS:
-            raise _TooLarge(f"has more than {MAX_ELEMENTS:,} elements; split the suite")
-        yield event, element
-
-
-def _parsed(file: Path) -> Iterator[Any]:
-    parser: Any = ElementTree.XMLPullParser(("start", "end"))
-    with file.open("rb") as stream:
-        while chunk := stream.read(_CHUNK):
-            parser.feed(chunk)
-            yield from parser.read_events()
-    parser.close()
-    yield from parser.read_events()
 
 
 def _is_pytest(suites: list[Element]) -> bool:
