@@ -1,4 +1,5 @@
 import json
+import resource
 
 import pytest
 
@@ -103,3 +104,28 @@ def test_an_amendment_is_recorded_and_a_strangers_waits_for_an_owner(pinned):
 def test_a_merge_conflict_in_a_manifest_is_located(pinned):
     pinned.write("pins/unit.sha256", pinned.read("pins/unit.sha256") + "<<<<<<< HEAD\n")
     assert pinned.gates("pins", "check", expect=2).stderr.startswith("pins/unit.sha256:4:1: ")
+
+
+def test_a_disk_that_fills_between_a_pins_files_leaves_no_half_pin(pinned):
+    def files():
+        return {file.name: file.read_bytes() for file in (pinned.root / "pins").iterdir()}
+
+    before = files()
+    no_room = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))}
+    pinned.gates("pins", "create", "more", "tests/**", expect=3, **no_room)
+    pinned.gates("pins", "amend", "unit", "--reason", "none", expect=3, **no_room)
+    assert files() == before
+    pinned.gates("pins", "create", "more", "tests/**")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_pins_files_as_windows_saves_them(pinned, encoding):
+    pinned.gates("pins", "amend", "unit", "--reason", "déjà vu")
+    for file in (pinned.root / "pins").iterdir():
+        file.write_bytes(file.read_text(encoding="utf-8").replace("\n", "\r\n").encode(encoding))
+    if encoding == "utf-16":
+        assert "save the file as UTF-8" in pinned.gates("pins", "check", expect=2).stderr
+    else:
+        pinned.gates("pins", "amend", "unit", "--reason", "more", "--add", "pyproject.toml")
+        pinned.write("tests/test_a.py", "")
+        assert findings(pinned, "check", expect=1) == {("pin:changed", "tests/test_a.py")}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gates.errors import GatesError, InputError, suggestion
-from gates.files import read_at_most, write_atomically
+from gates.files import read_at_most, replacing
 from gates.schema import Shape, Texts, key
 
 FOLDER = "pins"
@@ -91,13 +92,14 @@ def save(folder: Path, pin: Pin) -> None:
     encoded = {suffix: os.fsencode("\n".join([*lines, ""])) for suffix, lines in contents.items()}
     if max(map(len, encoded.values())) > MAX_BYTES:
         raise GatesError(f"the pin `{pin.name}` would be larger than {MAX_BYTES >> 20} MiB; split it")
-    for suffix, content in encoded.items():
-        if content or suffix == ".sha256":
-            write_atomically(folder / f"{pin.name}{suffix}", content)
+    with contextlib.ExitStack() as stack:  # none takes its place until all are written, as a disk may fill
+        for suffix, content in reversed(encoded.items()):
+            if content or suffix == ".sha256":
+                stack.enter_context(replacing(folder / f"{pin.name}{suffix}")).write_bytes(content)
 
 
 def _scope_lines(file: Path, pin: Pin) -> list[str]:
-    """People comment this file, so it is only added to where that will do. None, if it is right as it is."""
+    """People comment this file, so it is only added to where that will do. Empty if it is right as it is."""
     content = _read(file)
     patterns, owners = _scope(file, content)
     if not content or owners != pin.owners or pin.globs[: len(patterns)] != patterns:
