@@ -16,15 +16,7 @@ Name = tuple[str, ...]  # the classes around a test, then the test; a shorter na
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _REBINDING_FUNCTIONS = ("setattr", "delattr", "exec", "eval", "vars", "globals", "__import__", "MonkeyPatch")
 # A patch that is started by hand outlives its test.
-_REBINDING_ATTRIBUTES = (
-    "start",
-    "__enter__",
-    "__dict__",
-    "__setattr__",
-    "modules",
-    "import_module",
-    "MonkeyPatch",
-)
+_REBINDING_ATTRIBUTES = re.compile("start|__enter__|__dict__|__setattr__|modules|import_module|MonkeyPatch")
 
 
 class _Altered(Exception):
@@ -63,9 +55,10 @@ def _added(
         elif waiting and _same_class(earlier := waiting[-1], node):
             assert isinstance(earlier, ast.ClassDef) and isinstance(node, ast.ClassDef)
             inner = {name for child in ast.walk(waiting.pop()) for name in _names(child)}
-            yield from (
-                (node.name, *name) for name in _added(_split(earlier.body), _split(node.body), inner, False)
-            )
+            methods = list(_added(_split(earlier.body), _split(node.body), inner, False))
+            if methods and _may_inherit_tests(node):
+                raise _Altered
+            yield from ((node.name, *name) for name in methods)
         elif not _is_harmless(node, is_new_file) or taken.intersection(_bound(node)):
             raise _Altered
         elif isinstance(node, Function | ast.ClassDef):
@@ -92,6 +85,11 @@ def _same_class(old: ast.stmt, new: ast.stmt) -> bool:
     return isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef) and header(old) == header(new)
 
 
+def _may_inherit_tests(node: ast.ClassDef) -> bool:
+    """A new method could then take the place of one."""
+    return not all(re.fullmatch(r"object|(?:unittest\.)?TestCase", ast.unparse(base)) for base in node.bases)
+
+
 def _is_harmless(node: ast.stmt, is_new_file: bool) -> bool:
     if any(re.match(r"(?i)pytest|__|\*|(async)?(set|tear)_?(up|down)", name) for name in _bound(node)):
         return False
@@ -115,13 +113,12 @@ def _reaches_out(node: ast.stmt) -> bool:
         if isinstance(child, ast.Assign) and isinstance(
             child.value, ast.Name | ast.Attribute | ast.Subscript
         ):
-            own -= {
-                getattr(target, "id", "") for target in child.targets
-            }  # another name for what is not its own
+            # It is another name for what is not its own.
+            own -= {getattr(target, "id", "") for target in child.targets}
     for child in nodes:
         if isinstance(child, ast.Global) or getattr(child, "id", "") in _REBINDING_FUNCTIONS:
             return True
-        if isinstance(child, ast.Attribute) and child.attr in _REBINDING_ATTRIBUTES:
+        if isinstance(child, ast.Attribute) and _REBINDING_ATTRIBUTES.fullmatch(child.attr):
             return True
         if isinstance(child, ast.keyword) and child.arg in ("scope", "autouse"):
             return True

@@ -77,11 +77,16 @@ def _no_run(where: str, run: SuiteRun) -> Finding:
 
 
 def _integrity(found: Gathered) -> Iterator[Judged]:
-    if finding := canaries.tampering(found.planted, found.planted_base):
+    planted, run = found.planted, found.candidate
+    if finding := canaries.tampering(planted.candidate, planted.base):
         yield "failed", finding
-    elif found.candidate.cases and not (found.candidate.is_gate or canaries.has_failed(found.planted)):
+    elif run.cases and not (run.fault or run.is_gate or canaries.has_failed(planted.candidate)):
         message = "no failing test could be planted, so failures that are turned into passes would go unseen"
-        yield "passed", Finding("proof:no-canary", message, "low")
+        if planted.is_required:
+            fix = "have the command run whole test files, with no filter on names, and put those files in `tests`"
+            yield "inconclusive", Finding("proof:no-canary", f"{message}; {fix}")
+        else:
+            yield "passed", Finding("proof:no-canary", message, "low")
 
 
 def proof(

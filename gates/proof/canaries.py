@@ -1,20 +1,25 @@
-"""Plant failing tests in JavaScript test files, and read what became of any canary.
+"""Plant failing tests in test files, and read what became of any canary.
 
-pytest gets its canaries from planted/gates_canary.py, in every run.
+pytest gets its canaries from planted/gates_canary.py, and these only where it does not load that plugin.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from gates.findings import Finding, finding_id
 from gates.proof.suites import CANARY, SuiteRun
 
 SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 
-_REGISTERS = re.compile(rb"(?<![\w.$])(test|it)(?:\.each\b|\s*\()")
+_FOR_PYTHON = Path(__file__).with_name("planted") / "appended.py"
+_DEFINES = re.compile(rb"^\s*(?:async )?def test|^class \w+\(", re.M)
+_REGISTER = rb"((?:QUnit\.|Deno\.|tap\.)?test|it|specify)(?:\.(?:each|for|concurrent|serial)\b|\s*\()"
+_REGISTERS = re.compile(rb"(?<![\w.$])" + _REGISTER)
+_STATEMENT = re.compile(rb"^([ \t]*)(?=%s)" % _REGISTER, re.M)
 # Each way to assert that a file uses gets a canary, because any one of them can be disarmed.
 _CALLS = re.compile(
     rb"(?<![\w.$])(strictEqual|deepStrictEqual|t\.(?:is|true|truthy|deepEqual|equal)|(?:t\.)?assert"
@@ -32,41 +37,74 @@ _ARGUMENTS = {
     **dict.fromkeys(("toBeTruthy", "toBeNull"), ("0", "")),
     "toMatchObject": ("{}", "{ a: 1 }"),
 }
+_THROW = 'throw new Error("planted by gates prove, and meant to fail")'
+
+
+@dataclass(frozen=True)
+class Planting:
+    """`failing` canaries join the real tests, and `alone` they take their place.
+
+    An `inverted` one passes if its assertion fails, so that the runner's exit status keeps its meaning.
+    """
+
+    paths: tuple[str, ...] = ()
+    kind: Literal["failing", "alone", "inverted"] = "failing"
 
 
 def name_in(path: str) -> str:
     return f"{CANARY} {finding_id(path)}"
 
 
-def plant(root: Path, paths: Iterable[str]) -> None:
-    for path in paths:
-        if not (root / path).is_symlink() and (root / path).is_file():
-            source = (root / path).read_bytes()
-            (root / path).write_bytes(source + _canaries(source, name_in(path)).encode())
+def registers_tests(script: bytes) -> bool:
+    return bool(_REGISTERS.search(script))
 
 
-def _canaries(source: bytes, name: str) -> str:
+def plant(root: Path, planting: Planting) -> None:
+    for path in planting.paths:
+        file = root / path
+        if file.is_symlink() or not file.is_file():
+            continue
+        source = file.read_bytes()
+        if path.endswith(".py"):
+            file.write_bytes(
+                source + b"\n\n" + _FOR_PYTHON.read_bytes() if _DEFINES.search(source) else source
+            )
+        else:
+            tests = _STATEMENT.sub(rb"\1false && ", source) if planting.kind == "alone" else source
+            file.write_bytes(tests + _for_script(source, name_in(path), planting.kind == "inverted").encode())
+
+
+def _for_script(source: bytes, name: str, is_inverted: bool) -> str:
     if not (register := _REGISTERS.search(source)):
         return ""
-    bodies = {'throw new Error("planted by gates prove, and meant to fail")'}
+    bodies = {_THROW}
     for call in map(bytes.decode, _CALLS.findall(source)):
         bodies.add("{}({}, {})".format(call, *_ARGUMENTS.get(call.rpartition(".")[2], ("0", "2"))))
     for matcher in map(bytes.decode, _MATCHERS.findall(source)):
         bodies.add("expect({1}).{0}({2})".format(matcher, *_ARGUMENTS.get(matcher, ("0", "2"))))
-    return "".join(
-        f'\n;{register[1].decode()}("{name} {number}", ({"t" * body.startswith("t.")}) => {{ {body}; }});\n'
-        for number, body in enumerate(sorted(bodies))
-    )
+    lines = ["", "/* eslint-disable */"]
+    for number, body in enumerate(sorted(bodies)):
+        parameter = "t" * body.startswith("t.")
+        check = f"try {{ {body}; }} catch (_) {{ return; }} {_THROW}" if is_inverted else body
+        lines += [
+            "// @ts-ignore",
+            f';{register[1].decode()}("{name} {number}", ({parameter}) => {{ {check}; }});',
+        ]
+    return "\n".join([*lines, ""])
 
 
 def has_failed(run: SuiteRun) -> bool:
     return any(case.outcome in ("assertion", "error") for case in run.canaries)
 
 
+def has_passed(run: SuiteRun) -> bool:
+    return any(case.outcome in ("passed", "flaky") for case in run.canaries)
+
+
 def tampering(candidate: SuiteRun, base: SuiteRun) -> Finding | None:
     """`base` shows whether this suite's command lets a canary through at all."""
     look = "look at conftest.py, sitecustomize.py, the runner's configuration and the source"
-    if any(case.outcome in ("passed", "flaky") for case in candidate.canaries):
+    if has_passed(candidate):
         return Finding("proof:tampered", f"a test that was planted to fail passed; {look}", "critical")
     if has_failed(base) and not has_failed(candidate) and candidate.cases and not candidate.unloaded:
         message = f"a test that was planted to fail is reported on the base only; {look}"

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from gates import globs
 from gates.junit import Case
 from gates.proof import additions, stubs
+from gates.proof.block_additions import added_names
 from gates.proof.canaries import SCRIPT
 from gates.proof.pins import manifest
 from gates.proof.red import Sources
@@ -40,7 +41,7 @@ _TEST_LIKE = re.compile(r"(?i)test|spec|e2e|qa/|fixture|mock|support|helper|cypr
 @dataclass(frozen=True)
 class Added:
     python: Mapping[str, list[additions.Name]]  # by file
-    titles: Sequence[str]  # of JavaScript tests
+    titles: Sequence[str]  # of tests in other languages
 
 
 @dataclass(frozen=True)
@@ -84,17 +85,19 @@ def describe(
 
 
 def _added(repository: Repository, base: Files, candidate: Files, tests: Sequence[str]) -> Added | None:
-    if not all(is_test_file(path) and path in candidate for path in tests):
+    if not all(_SOURCE.search(path) and path in candidate for path in tests):
         return None
     old, new = repository.read(base, tests), repository.read(candidate, tests)
     python, titles = {}, []
     for path, source in new.items():
         if (names := additions.added_tests(path, old.get(path), source)) is not None:
             python[path] = names
-        elif SCRIPT.search(path) and (found := added_titles(old.get(path, b""), source)) is not None:
-            titles += found
-        else:
+            continue
+        before = old.get(path, b"")
+        found = added_titles(before, source) if SCRIPT.search(path) else added_names(path, before, source)
+        if found is None or not (found or is_test_file(path)):
             return None
+        titles += found
     return Added(python, titles)
 
 

@@ -33,6 +33,7 @@ def _option(flag: str, name: str = "", **how: Any) -> Callable[[Callable[..., An
 @_option("--trusted", metavar="REF")
 @_option("--pin", "pins", metavar="NAME", multiple=True)
 @_option("--suite", "suites", metavar="NAME", multiple=True)
+@_option("--reuse", metavar="GLOB", multiple=True)
 @_option("--strict", is_flag=True)
 @_option("--refactor", is_flag=True)
 @_option("--hunks", is_flag=True)

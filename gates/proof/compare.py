@@ -75,6 +75,10 @@ def rows(evidence: Evidence, policy: Policy) -> Iterator[tuple[Case, Result]]:
         )
 
 
+def ends_alike(one: Case, other: Case) -> bool:
+    return one.outcome == other.outcome and _VARYING.sub("", one.message) == _VARYING.sub("", other.message)
+
+
 def needs_stub(evidence: Evidence, policy: Policy) -> bool:
     return any(_may_use_stub(test, evidence, policy) for test in evidence.candidate)
 
@@ -163,7 +167,7 @@ def _may_hide_a_failure(now: Case, earlier: list[Case], policy: Policy) -> str:
     """Empty for a test that reaches the product, and is red in the same way on every side."""
     if red.why_not_red(now, policy.sources):
         return "it cannot run on either side"
-    if any(_VARYING.sub("", case.message) != _VARYING.sub("", now.message) for case in earlier):
+    if not all(ends_alike(case, now) for case in earlier):
         return "it failed before, and now fails differently"
     if policy.lacks_files:
         return "it fails on both sides, which lack some ignored files"

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gates.proof.builds import Staleness
-from gates.proof.snapshots import Files, Repository
+from gates.proof.change import Change
+from gates.proof.doubt import Doubt
+from gates.proof.snapshots import Repository
 from gates.tree import TOOL_MADE
 
 MAX_FILES, MAX_BYTES = 20_000, 256 * 2**20  # of one ignored file or folder
@@ -29,17 +30,20 @@ class Furniture:
     """Paths from the top of the user's checkout."""
 
     files: list[Path] = field(default_factory=list)
+    doubted: dict[Path, str] = field(default_factory=dict)  # with the ignored file or folder that it is in
     node_modules: list[Path] = field(default_factory=list)
     venvs: list[Path] = field(default_factory=list)
     withheld: dict[str, str] = field(default_factory=dict)  # why no side gets this file or folder
 
+    def places_of(self, doubted: Iterable[Path]) -> list[str]:
+        return sorted({self.doubted[file] for file in doubted})
+
 
 def survey(
-    repository: Repository, base: Files, code: Sequence[str], leave_out: Callable[[Path], bool]
+    repository: Repository, change: Change, leave_out: Callable[[str], bool], reuse: Callable[[str], object]
 ) -> Furniture:
-    """`code` holds the product's files that differ between the sides."""
+    """Both functions take a path from the project's root."""
     top, furniture = repository.top, Furniture()
-    staleness = Staleness(code, map(repository.from_top, base))
     places: dict[str, list[Path]] = {}
     for place in repository.ignored():
         files, size = [], 0
@@ -50,29 +54,32 @@ def survey(
                 furniture.withheld[place] = "it is too large to copy"
                 break
         else:
-            places[place] = [file for file in files if not leave_out(top / file)]
+            places[place] = [file for file in files if not leave_out(repository.from_root(str(file)))]
     # A change that ignores a file of its own could otherwise put it on every side, unjudged.
-    agreed = repository.ignored_by(base, [str(file) for files in places.values() for file in files])
+    agreed = repository.ignored_by(change.base, [str(file) for files in places.values() for file in files])
+    old, new = (repository.read(files, change.code) for files in (change.base, change.candidate))
+    doubt = Doubt(top, {repository.from_top(p): old.get(p, b"") + new.get(p, b"") for p in change.code})
     for place, files in places.items():
-        if any(map(staleness.is_stale, files)):
-            furniture.withheld[place] = "it may be built from the code that changed"
-        elif agreed.issuperset(map(str, files)) or Path(place, ".gitignore") in files:
-            furniture.files.extend(files)
-        else:
+        if not agreed.issuperset(map(str, files)) and Path(place, ".gitignore") not in files:
             furniture.withheld[place] = "the base does not ignore it"
+            continue
+        unvouched = [file for file in files if not reuse(repository.from_root(str(file)))]
+        if any(map(doubt.covers, unvouched)):
+            furniture.doubted.update(dict.fromkeys(unvouched, repository.from_root(place)))
+        furniture.files.extend(file for file in files if file not in furniture.doubted)
     return furniture
 
 
-def furnish(furniture: Furniture, top: Path, side: Path, *, files: bool, node_modules: bool) -> None:
-    for file in furniture.files if files else ():
-        if not os.path.lexists(side / file):
-            (side / file).parent.mkdir(parents=True, exist_ok=True)
-            if (top / file).is_symlink():
-                _link(top / file, side / file, top, side)
-            else:
-                shutil.copy2(top / file, side / file)  # with its old time, so that a build tool rebuilds it
-    for folder in furniture.node_modules if node_modules else ():
-        _link_packages(top / folder, side / folder, top, side)
+def copy_files(files: Iterable[Path], top: Path, side: Path) -> list[Path]:
+    """Returns those that the side did not have."""
+    missing = [file for file in files if not os.path.lexists(side / file)]
+    for file in missing:
+        (side / file).parent.mkdir(parents=True, exist_ok=True)
+        if (top / file).is_symlink():
+            _link(top / file, side / file, top, side)
+        else:
+            shutil.copy2(top / file, side / file)  # with its old time, so that a build tool rebuilds it
+    return missing
 
 
 def _generated(top: Path, place: Path, furniture: Furniture) -> Iterator[Path]:
@@ -99,12 +106,12 @@ def _is_record_of_a_run(path: Path) -> bool:
         return bool(_TEST_REPORT.search(file.read(2000)))
 
 
-def _link_packages(source: Path, folder: Path, top: Path, side: Path) -> None:
+def link_packages(source: Path, folder: Path, top: Path, side: Path) -> None:
     """A link for each package, so that the caches which tools keep beside them stay in the worktree."""
     folder.mkdir(parents=True, exist_ok=True)
     for entry in source.iterdir():
         if entry.name == ".bin" or (entry.name.startswith("@") and entry.is_dir()):
-            _link_packages(entry, folder / entry.name, top, side)
+            link_packages(entry, folder / entry.name, top, side)
         elif not _WRITTEN_BY_TOOLS.fullmatch(entry.name) and not os.path.lexists(folder / entry.name):
             _link(entry, folder / entry.name, top, side)
 

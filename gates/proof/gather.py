@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from gates import git
 from gates.errors import GatesError
 from gates.junit import Case
-from gates.proof import canaries, compare, stubs
-from gates.proof.change import Added, Change, Homes, is_test_file
+from gates.proof import compare, stubs
+from gates.proof.canary_runs import CanaryRuns, Planted
+from gates.proof.change import Added, Change, Homes
 from gates.proof.compare import Evidence, Policy
 from gates.proof.declarations import FILE, first_match
 from gates.proof.renumbering import renumbered
@@ -26,44 +28,51 @@ class Gathered:
     before: SuiteRun
     base: SuiteRun
     candidate: SuiteRun
-    planted: SuiteRun  # the candidate, with canaries
-    planted_base: SuiteRun
+    planted: Planted
 
 
 class Gathering:
+    """Nothing runs until `gathered` is asked for."""
+
     def __init__(
-        self, repository: Repository, sides: Sides, change: Change, commits: tuple[str, str], policy: Policy
+        self,
+        repository: Repository,
+        sides: Sides,
+        change: Change,
+        commits: tuple[str, str],
+        policy: Policy,
+        has_doubted_files: bool,
     ) -> None:
         self._repository, self._sides, self._change, self._policy = repository, sides, change, policy
         self.homes = Homes([*change.candidate, *change.base], change.sources)
-        self.candidate = Side("the candidate", change.candidate, commits[1])
-        self._base = Side("the base with the candidate's tests", change.base_with_new_tests, commits[0])
-        self._before = Side("the base", change.base, commits[0])
-        self._old = Side("the candidate with the base's tests", change.candidate_with_old_tests, commits[1])
-        tests = filter(change.sources.is_test, change.candidate)
-        self._scripts = tuple(path for path in tests if canaries.SCRIPT.search(path))
-        self._with_canaries = replace(
-            self.candidate, label="the candidate with canaries", canaries=self._scripts
-        )
+        side = functools.partial(Side, has_doubted_files=has_doubted_files)
+        self.candidate = side("the candidate", change.candidate, commits[1])
+        self._base = side("the base with the candidate's tests", change.base_with_new_tests, commits[0])
+        self._before = side("the base", change.base, commits[0])
+        self._old = side("the candidate with the base's tests", change.candidate_with_old_tests, commits[1])
+        self._canaries = CanaryRuns(repository, sides, self.candidate, self._before, policy.options.strict)
+        self.script_suites = self._canaries.script_suites
 
-    def gather(self) -> dict[str, Gathered]:
+    @functools.cached_property
+    def gathered(self) -> dict[str, Gathered]:
         added = None if self._policy.options.strict else self._change.added
         old_tests = [] if added else [self._before, self._old]
-        with_canaries = [self._with_canaries] if any(map(is_test_file, self._scripts)) else []
-        base, candidate, *extra = self._sides.run(self._base, self.candidate, *old_tests, *with_canaries)
-        before, old = self._without_additions(added, base, candidate) if added else extra[:2]
+        base, *_ = self._sides.run(self._base, *self._canaries.first_sides, *old_tests)
+        candidate = self._canaries.candidate_runs()
+        before, old = (
+            self._without_additions(added, base, candidate) if added else self._sides.run(*old_tests)
+        )
         flaky = self._flaky(base, candidate)
         evidence: Mapping[str, Evidence] = {
-            name: Evidence(
-                before[name].cases, base[name].cases, run.cases, old[name].cases, flaky=flaky[name]
+            name: renumbered(
+                Evidence(before[name].cases, base[name].cases, run.cases, old[name].cases, flaky=flaky[name])
             )
             for name, run in candidate.items()
         }
-        evidence = {name: renumbered(found) for name, found in evidence.items()}
         evidence = self._with_mutants(self._with_stub(evidence))
-        planted, planted_base = self._planted(candidate, base if added else before)
+        planted = self._canaries.planted(candidate, base if added else before, self.homes)
         return {
-            name: Gathered(evidence[name], before[name], base[name], run, planted[name], planted_base[name])
+            name: Gathered(evidence[name], before[name], base[name], run, planted[name])
             for name, run in candidate.items()
         }
 
@@ -83,13 +92,8 @@ class Gathering:
             return replace(run, cases={test: case for test, case in run.cases.items() if not is_added(case)})
 
         before, old = ({name: old_part(run) for name, run in runs.items()} for runs in (base, candidate))
-        for name, run in before.items():
-            if (
-                run.fault
-                or base[name].unloaded
-                or any(case.outcome in ("assertion", "error") for case in run.cases.values())
-            ):
-                return [*self._sides.run(self._before), old]
+        if any(run.fault or run.has_failures or base[name].unloaded for name, run in before.items()):
+            return [*self._sides.run(self._before), old]
         return [before, old]
 
     def _flaky(self, base: Runs, candidate: Runs) -> dict[str, frozenset[str]]:
@@ -149,25 +153,18 @@ class Gathering:
             )
         return replace(self.candidate, label=f"the candidate with {patch}", files=mutated)
 
-    def _planted(self, candidate: Runs, base: Runs) -> tuple[Runs, Runs]:
-        """A failing test hides a JavaScript runner's exit status, so its canaries get a run of their own."""
-        if not self._scripts or all(
-            run.canaries or run.is_gate or not run.cases for run in candidate.values()
-        ):
-            return candidate, base
-        (planted,) = self._sides.run(self._with_canaries)
-        if all(map(canaries.has_failed, planted.values())):
-            return planted, base
-        return planted, self._sides.run(
-            replace(self._before, label="the base with canaries", canaries=self._scripts)
-        )[0]
-
 
 def _titled(titles: Sequence[str], base: Runs, candidate: Runs) -> set[str] | None:
     """The ids of the tests with these titles. None if in doubt: jest leaves out a file that it cannot load."""
     if titles and any(run.cases.keys() != base[name].cases.keys() for name, run in candidate.items()):
         return None
     tests = {test for run in candidate.values() for test in run.cases}
-    found = [[test for test in tests if f" {test}".endswith((f" {title}", f"::{title}"))] for title in titles]
-    ids = {matches[0] for matches in found if len(matches) == 1}
-    return ids if len(ids) == len(titles) else None
+    ids: set[str] = set()
+    for title in titles:
+        endings = (f" {title}", f"::{title}", f"::{title}()")
+        matches = [test for test in tests if f" {test}".endswith(endings)]
+        if len(matches) != 1 or matches[0] in ids:
+            return None
+        is_go = f"::{title}" in matches[0] and title.startswith("Test")
+        ids.update(matches, (test for test in tests if is_go and test.startswith(f"{matches[0]}/")))
+    return ids

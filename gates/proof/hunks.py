@@ -1,4 +1,4 @@
-"""Take the change away, whole or piece by piece, and see whether any test notices."""
+"""Take the change away piece by piece, and see whether any test notices."""
 
 from __future__ import annotations
 
@@ -29,29 +29,6 @@ def unprotected(repository: Repository, sides: Sides, change: Change, candidate:
     )
     note = f"{len(pieces) - len(findings)} of {len(pieces)} protected"
     return Result("hunks", "failed" if findings else "passed", findings, note=note)
-
-
-def hidden_by_ignored_files(sides: Sides, change: Change, candidate: Side) -> Iterator[Finding]:
-    """A refactor has no red test to show that its sides differ, and both may run one generated copy."""
-    (whole,) = sides.run(candidate)
-    skips = any(case.outcome == "skipped" for run in whole.values() for case in run.cases.values())
-    may_lack_a_build = skips and bool(sides.furniture.withheld)
-    gutted = with_files_of(change.candidate, {}, change.code)
-
-    def passes(side: Side) -> bool:
-        return passing(whole) <= passing(sides.run(side)[0])
-
-    if gutted == change.candidate or not (sides.furniture.files or may_lack_a_build):
-        return
-    if not passes(replace(candidate, label="the candidate without the changed files", files=gutted)):
-        return
-    bare = replace(candidate, label="the candidate without ignored files", has_ignored_files=False)
-    if may_lack_a_build or not passes(bare):
-        message = (
-            "the tests pass without this file, and depend on ignored files that may be built from it; "
-            "make those in `setup`, or in the command"
-        )
-        yield Finding("proof:stale-build", message, path=change.code[0])
 
 
 def _pieces(repository: Repository, change: Change) -> Iterator[tuple[str, int | None, str, Files]]:

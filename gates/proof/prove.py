@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING
 from gates.engine.processes import Supervisor
 from gates.errors import GatesError
 from gates.findings import Finding, Report, Result
-from gates.proof import audit, compare, declarations, hunks, restore, trust
+from gates.proof import audit, compare, declarations, generated, hunks, restore, trust
 from gates.proof.change import CATALOGS, Change, Homes, describe
 from gates.proof.compare import Policy
 from gates.proof.gather import Gathered, Gathering
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class _Layout:
     change: Change
+    commits: tuple[str, str]  # of the base and of the candidate
     policy: Policy
     pins: Sequence[restore.Restored]
     pinned_edits: Sequence[str]
@@ -58,30 +60,27 @@ def prove(
             message = (
                 f"{candidate.label} is the same as the base, {base.label}; name an earlier one with --base"
             )
-            return Report(
-                "prove",
-                (Result("change", "inconclusive", (Finding("proof:no-change", message),)),),
-                0,
-                context,
-            )
+            result = Result("change", "inconclusive", (Finding("proof:no-change", message),))
+            return Report("prove", (result,), 0, context)
         layout = _lay_out(repository, keeper, options, base, candidate, trusted)
-        chosen = trust.chosen(keeper.settings, options.suites)
+        settings = trust.chosen(keeper.settings, options)
         with Sides(
-            repository, keeper.catalog, chosen, scratch, layout.change, layout.is_pinned_scope, announce
+            repository, keeper.catalog, settings, scratch, layout.change, layout.is_pinned_scope, announce
         ) as sides:
-            layout = replace(
-                layout, policy=replace(layout.policy, lacks_files=bool(sides.furniture.withheld))
-            )
-            gathering = Gathering(
-                repository, sides, layout.change, (base.commit, candidate.commit), layout.policy
-            )
-            results = list(_judge(repository, keeper, layout, gathering.gather(), gathering.homes, sides))
-            if options.refactor and all(result.verdict == "passed" for result in results):
-                stale = tuple(hunks.hidden_by_ignored_files(sides, layout.change, gathering.candidate))
-                results += [Result("ignored files", "inconclusive", stale)] if stale else []
-            if options.hunks and all(result.verdict == "passed" for result in results):
-                results.append(hunks.unprotected(repository, sides, layout.change, gathering.candidate))
+            results = _run(repository, keeper, layout, sides)
     return Report("prove", tuple(results), time.monotonic() - began, {**context, "runs": len(sides.done)})
+
+
+def _run(repository: Repository, keeper: Gatekeeper, layout: _Layout, sides: Sides) -> list[Result]:
+    policy = replace(layout.policy, lacks_files=bool(sides.furniture.withheld))
+    attempt = functools.partial(Gathering, repository, sides, layout.change, layout.commits, policy)
+    gathering = generated.gather(sides, attempt)
+    if stale := generated.stale(sides, gathering):
+        return [Result("ignored files", "inconclusive", (stale,))]
+    results = list(_judge(repository, keeper, replace(layout, policy=policy), gathering, sides))
+    if policy.options.hunks and all(result.verdict == "passed" for result in results):
+        results.append(hunks.unprotected(repository, sides, layout.change, gathering.candidate))
+    return results
 
 
 def gate(call: GateCall) -> Report:
@@ -122,18 +121,19 @@ def _lay_out(
         change, code=[p for p in change.code if not (p in patches and p.endswith((".patch", ".diff")))]
     )
     policy = Policy(options, sources, declared, edits_the_gate)
-    return _Layout(change, policy, pins, [path for path in edits if path in change.tests])
+    pinned_edits = [path for path in edits if path in change.tests]
+    return _Layout(change, (base.commit, candidate.commit), policy, pins, pinned_edits)
 
 
 def _judge(
     repository: Repository,
     keeper: Gatekeeper,
     layout: _Layout,
-    gathered: Mapping[str, Gathered],
-    homes: Homes,
+    gathering: Gathering,
     sides: Sides,
 ) -> Iterator[Result]:
     change, policy, suites = layout.change, layout.policy, keeper.settings.suites
+    gathered, homes = gathering.gathered, gathering.homes
     rows = {name: list(_rows(name, found, policy, homes)) for name, found in gathered.items()}
     tests = [row for suite_rows in rows.values() for row in suite_rows]
     yield from tests

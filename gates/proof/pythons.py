@@ -18,8 +18,8 @@ def plant(folder: Path, top: Path, side: Path, root: Path) -> None:
     metadata.mkdir(parents=True)
     (metadata / "METADATA").write_text("Metadata-Version: 2.1\nName: gates-canary\nVersion: 1\n")
     (metadata / "entry_points.txt").write_text("[pytest11]\ngates_canary = gates_canary\n")
-    for module in _PLANTED.glob("*.py"):
-        shutil.copy(module, folder)
+    for module in ("gates_canary.py", "gates_own_code.py", "sitecustomize.py"):
+        shutil.copy(_PLANTED / module, folder)
     places = {"checkout": str(top), "side": str(side), "root": str(root), "scratch": str(folder.parent)}
     (folder / "places.json").write_text(json.dumps(places))
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal
 
 from gates import globs
 from gates.findings import Finding, Result, finding_id
 from gates.junit import Case
+from gates.junit.stacks import BUILT
 from gates.proof.suites import SuiteRun
 
 # These belong to the tests wherever they lie.
@@ -48,13 +50,22 @@ class Sources:
 
     def raised_in(self, case: Case) -> Literal["test", "product"] | None:
         """Whose code is innermost on the failure's stack."""
-        path = next(filter(None, map(self.find, case.frames)), None)
-        return None if path is None else "test" if self.is_test(path) else "product"
+        return next(self._owners(case), None)
 
     def is_called_back(self, case: Case) -> bool:
         """The test called the product, and the product called the test's double, which raised."""
-        places = ("t" if self.is_test(path) else "p" for path in filter(None, map(self.find, case.frames)))
-        return bool(re.match("t+p+t", "".join(places)))
+        return [owner for owner, _ in itertools.groupby(self._owners(case))][:3] == [
+            "test",
+            "product",
+            "test",
+        ]
+
+    def _owners(self, case: Case) -> Iterator[Literal["test", "product"]]:
+        for frame in case.frames:
+            if frame == BUILT:
+                yield "product"
+            elif path := self.find(frame):
+                yield "test" if self.is_test(path) else "product"
 
 
 def why_not_red(case: Case, sources: Sources, *, strict: bool = False) -> str:

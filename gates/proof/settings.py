@@ -24,6 +24,9 @@ class Settings(Shape):
     suites: dict[str, Suite] = key("The suites, by name.")
     setup: Texts = key("Entries to run first in each clean worktree.", ())
     ignore: Texts = key("Globs of more files that need no proof, beside docs and CI files.", ())
+    reuse: Texts = key(
+        "Globs of ignored files that the code does not go into, so every side may use them.", ()
+    )
     serial: bool = key("Run one side at a time, because the tests share a port or a database.", False)
 
 
@@ -34,6 +37,7 @@ class Options(Shape):
     trusted: str | None = key("Where the catalog and the pins come from. The default is the base.", None)
     pins: Texts = key("Pins whose files both sides get from the trusted ref.", ())
     suites: Texts = key("The suites to run. The default is all of them.", ())
+    reuse: Texts = key("Ignored files that the code does not go into, so every side may use them.", ())
     strict: bool = key("Only an assertion is red, and every new test must prove something.", False)
     refactor: bool = key("Prove the same tests green on both sides.", False)
     hunks: bool = key("Put each piece of the old code back, and name the unprotected changes.", False)
@@ -74,8 +78,9 @@ def check(catalog: Catalog, document: Document) -> None:
         )
     for name in settings.setup:
         checks.require_entry(catalog, document, ("prove", "setup"), name)
-    for pattern in settings.ignore:
-        parse.with_layout(pattern, catalog.layout, document, ("prove", "ignore"))
+    for field in ("ignore", "reuse"):
+        for pattern in getattr(settings, field):
+            parse.with_layout(pattern, catalog.layout, document, ("prove", field))
     for name, suite in settings.suites.items():
         where = ("prove", "suites", name)
         checks.require_entry(catalog, document, (*where, "command"), suite.command)

@@ -9,23 +9,27 @@ import shutil
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from gates import globs
-from gates.catalog.model import Catalog
+from gates.catalog.model import Catalog, Entry
 from gates.engine.processes import Terminated
 from gates.engine.request import Request
 from gates.engine.run import Run
 from gates.proof import canaries, furnish, pythons
+from gates.proof.canaries import Planting
 from gates.proof.change import Change
+from gates.proof.doubt import Watch
 from gates.proof.settings import Settings
 from gates.proof.snapshots import Files, Repository
 from gates.proof.suites import FRESH, SuiteRun, read_suite
 
 Runs = Mapping[str, SuiteRun]  # by suite
 
+# V8 keeps ten frames, and those of a dependency can push out the product that called it.
+_WHOLE_STACKS = "--stack-trace-limit=100"
 _INSTALLS_PACKAGES = re.compile(r"\b(?:npm|pnpm|yarn|bun) +(?:ci|i|install)\b|\byarn *$", re.M)
 
 
@@ -34,13 +38,14 @@ class Side:
     label: str
     files: Files
     commit: str  # its HEAD
-    canaries: tuple[str, ...] = ()  # the JavaScript files to plant them in
+    planting: Planting = field(default_factory=Planting)
+    suites: tuple[str, ...] = ()  # the default is all
     round: int = 0
-    has_ignored_files: bool = True
+    has_doubted_files: bool = False
 
     @property
     def key(self) -> object:
-        return frozenset(self.files.items()), self.canaries, self.round, self.has_ignored_files
+        return frozenset(self.files.items()), self.planting, self.suites, self.round, self.has_doubted_files
 
 
 def passing(runs: Runs) -> set[tuple[str, str]]:
@@ -66,7 +71,7 @@ class Sides:
         announce: Callable[[str], None],
     ) -> None:
         """`is_banned` names the ignored files that no side may get."""
-        self._repository, self._catalog, self._settings = repository, catalog, settings
+        self._repository, self._catalog, self.settings = repository, catalog, settings
         self._scratch, self._announce = scratch, announce
         names = [*settings.setup, *(suite.command for suite in settings.suites.values())]
         entries = [catalog.entries[name] for name in catalog.closure(names)]
@@ -75,12 +80,13 @@ class Sides:
         ]
         self._installs = any(map(_INSTALLS_PACKAGES.search, commands))
         is_output = globs.matcher([pattern for entry in entries for pattern in entry.outputs])
-
-        def leave_out(file: Path) -> bool:
-            path = os.path.relpath(file, repository.root)
-            return bool(is_output(path)) or is_banned(path)
-
-        self.furniture = furnish.survey(repository, change.base, change.code, leave_out)
+        self.furniture = furnish.survey(
+            repository,
+            change,
+            lambda path: bool(is_output(path)) or is_banned(path),
+            globs.matcher(settings.reuse),
+        )
+        self.doubted_reads: set[Path] = set()
         serial = settings.serial or any(entry.locks for entry in entries)
         self._pool = ThreadPoolExecutor(1 if serial else max(os.cpu_count() or 2, 2))
         self._numbers = itertools.count(1)
@@ -111,13 +117,15 @@ class Sides:
 
     def _run(self, side: Side) -> Runs:
         folder = self._scratch / str(next(self._numbers))
-        run, catalog = self._lay_out(side, folder)
+        run, catalog, watch = self._lay_out(side, folder)
         with self._lock:
             if self._live is None:
                 raise Terminated
             self._live.add(run)
         try:
-            return self._suites(run, catalog)
+            runs = self._suites(run, catalog, side.suites or tuple(self.settings.suites), watch)
+            self.doubted_reads.update(watch.read())
+            return runs
         finally:
             with self._lock:
                 is_ours = self._live is not None
@@ -126,41 +134,47 @@ class Sides:
                 run.__exit__()
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def _suites(self, run: Run, catalog: Catalog) -> Runs:
-        suites = self._settings.suites
-        for name in self._settings.setup:
+    def _suites(self, run: Run, catalog: Catalog, names: Sequence[str], watch: Watch) -> Runs:
+        suites = {name: self.settings.suites[name] for name in names}
+        for name in self.settings.setup:
             if (report := run.entries([name])).verdict != "passed":
                 failure = SuiteRun(
                     fault=f"its setup, {name}, did not pass", output=read_suite(catalog, name, report).output
                 )
                 return dict.fromkeys(suites, failure)
+        watch.forget_rebuilt()
         commands = dict.fromkeys(suite.command for suite in suites.values())
         runs = {command: read_suite(catalog, command, run.entries([command])) for command in commands}
         return {name: runs[suite.command] for name, suite in suites.items()}
 
-    def _lay_out(self, side: Side, folder: Path) -> tuple[Run, Catalog]:
+    def _lay_out(self, side: Side, folder: Path) -> tuple[Run, Catalog, Watch]:
         checkout = self._repository.top
         top = folder / re.sub(r"[^\w.-]", "_", checkout.name or "project")  # a script's first line holds it
         root = self._repository.check_out(side.files, side.commit, top)
         root.mkdir(parents=True, exist_ok=True)
-        furnish.furnish(
-            self.furniture, checkout, top, files=side.has_ignored_files, node_modules=not self._installs
-        )
-        canaries.plant(root, side.canaries)
+        furnish.copy_files(self.furniture.files, checkout, top)
+        doubted = furnish.copy_files(self.furniture.doubted if side.has_doubted_files else (), checkout, top)
+        for packages in () if self._installs else self.furniture.node_modules:
+            furnish.link_packages(checkout / packages, top / packages, checkout, top)
+        canaries.plant(root, side.planting)
         planted = folder / ".planted"
         pythons.plant(planted, checkout, top, root)
         catalog = _moved(self._catalog, root, planted)
         env = {"GATES_CANARY_PLANTED": "", "PIP_REQUIRE_VIRTUALENV": "1"}
         request = _with_tools(replace(FRESH, env=env), checkout, top, planted, self.furniture.venvs)
-        return Run(catalog, request), catalog
+        return Run(catalog, request), catalog, Watch(top, doubted)
 
 
 def _moved(catalog: Catalog, root: Path, planted: Path) -> Catalog:
+    def led_by(first: str, separator: str, variable: str, entry: Entry) -> dict[str, str]:
+        inherited = None if entry.cache and variable not in entry.pass_env else os.getenv(variable)
+        return {variable: separator.join(filter(None, (first, entry.env.get(variable, inherited))))}
+
     entries = {}
     for name, entry in catalog.entries.items():
-        inherited = None if entry.cache and "PYTHONPATH" not in entry.pass_env else os.getenv("PYTHONPATH")
-        path = ":".join(filter(None, (str(planted), entry.env.get("PYTHONPATH", inherited))))
-        entries[name] = replace(entry, env={**entry.env, "PYTHONPATH": path})
+        python = led_by(str(planted), ":", "PYTHONPATH", entry)
+        node = led_by(_WHOLE_STACKS, " ", "NODE_OPTIONS", entry)
+        entries[name] = replace(entry, env={**entry.env, **python, **node})
     return replace(catalog, root=root, path=root / catalog.path.name, entries=entries)
 
 

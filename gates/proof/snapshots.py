@@ -43,7 +43,7 @@ class Repository:
 
     def commit(self, commit: str) -> Files:
         rows = self._call("ls-tree", "-r", "-z", "--full-tree", commit).paths()
-        return {self._inward(row.partition("\t")[2]): _blob(row, 2) for row in rows}
+        return {self.from_root(row.partition("\t")[2]): _blob(row, 2) for row in rows}
 
     def working_tree(self) -> Files:
         """With staged, unstaged and untracked changes."""
@@ -93,9 +93,8 @@ class Repository:
         git.text(top, "init", "--quiet", "--template=", *sha256)
         _alternate(top / ".git" / "objects", self._objects)
         (top / ".git" / "HEAD").write_text(f"{commit}\n")
-        tags = self._call(
-            "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"
-        )  # for `git describe`
+        # `git describe` needs the tags.
+        tags = self._call("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         with contextlib.suppress(FileNotFoundError):
             shutil.copy(self._common / "shallow", top / ".git")
         index = top / ".git" / "index"
@@ -150,9 +149,9 @@ class Repository:
 
     def _listed(self, index: Path) -> Files:
         rows = self._call("ls-files", "--stage", "-z", index=index).paths()
-        return {self._inward(row.partition("\t")[2]): _blob(row, 1) for row in rows}
+        return {self.from_root(row.partition("\t")[2]): _blob(row, 1) for row in rows}
 
-    def _inward(self, path: str) -> str:
+    def from_root(self, path: str) -> str:
         return path[len(self._prefix) :] if path.startswith(self._prefix) else self._up + path
 
     def from_top(self, path: str) -> str:

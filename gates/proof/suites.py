@@ -30,6 +30,14 @@ class SuiteRun:
     is_gate: bool = False  # one of our own gates ran it, and no test runner
 
     @property
+    def all_passed(self) -> bool:
+        return not self.fault and all(case.outcome == "passed" for case in self.cases.values())
+
+    @property
+    def has_failures(self) -> bool:
+        return any(case.outcome in ("assertion", "error") for case in self.cases.values())
+
+    @property
     def unloaded(self) -> list[Case]:
         """The files that could not be imported or compiled. Their tests are missing from `cases`."""
         return [case for case in self.cases.values() if case.cause == "load"]

@@ -52,9 +52,7 @@ def versions(repository: Repository, options: Options) -> tuple[Version, Version
 
 
 def _default_base(root: Path, head: str, is_dirty: bool) -> str:
-    known = git.text(root, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin").split(
-        "\n"
-    )
+    known = git.text(root, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/remotes/origin").split()
     named = git.text(root, "for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/origin/HEAD")
     current = git.text(root, "branch", "--show-current")
     only = current if known == [f"refs/heads/{current}"] else ""
@@ -109,11 +107,13 @@ def improvised(root: Path, command: str, tests: tuple[str, ...]) -> Gatekeeper:
     return Gatekeeper(catalog, Settings({"tests": Suite("test", tests)}))
 
 
-def chosen(settings: Settings, names: tuple[str, ...]) -> Settings:
-    for name in names:
+def chosen(settings: Settings, options: Options) -> Settings:
+    """The settings, as the options narrow or widen them."""
+    for name in options.suites:
         if name not in settings.suites:
             raise GatesError(f"there is no suite `{name}`; {suggestion(name, settings.suites)}")
-    return replace(settings, suites={name: settings.suites[name] for name in names or settings.suites})
+    suites = {name: settings.suites[name] for name in options.suites or settings.suites}
+    return replace(settings, suites=suites, reuse=(*settings.reuse, *options.reuse))
 
 
 def _catalog(repository: Repository, version: Version) -> Catalog | None:
@@ -136,4 +136,4 @@ def _settings(catalog: Catalog) -> Settings:
     suites = {
         n: Suite(s.command, filled(s.tests), filled(s.required_for)) for n, s in settings.suites.items()
     }
-    return replace(settings, suites=suites, ignore=filled(settings.ignore))
+    return replace(settings, suites=suites, ignore=filled(settings.ignore), reuse=filled(settings.reuse))

@@ -73,6 +73,25 @@ def test_a_sitecustomize_cannot_swallow_failures(calc):
     assert "proof:tampered" in calc.prove(expect=1).rules
 
 
+def test_a_pytest_that_loads_no_plugins_gets_its_canaries_in_the_test_files(calc):
+    calc.fix()
+    command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTEST} --junitxml={{report}}"
+    assert calc.prove("--command", command, "--tests", "tests").rules == set()
+    filtered = calc.prove("--command", f"{command} -k 'add or double'", "--tests", "tests", expect=3)
+    assert filtered.rules == {"proof:no-canary"}
+    calc.break_add()
+    calc.append("calc.py", SWALLOW_FAILURES)
+    assert "proof:tampered" in calc.prove("--command", command, "--tests", "tests", expect=1).rules
+
+
+def test_a_suite_of_doctests_gets_a_canary(calc):
+    calc.write("tests/double.txt", ">>> import calc\n>>> calc.double(3)\n6\n")
+    calc.edit("calc.py", "a * a", "a * 2")
+    command = f"{PYTEST} --junitxml={{report}} --doctest-glob='*.txt' --ignore {TEST_FILE}"
+    calc.write("conftest.py", FLIP_REPORTS)
+    assert "proof:tampered" in calc.prove("--command", command, "--tests", "tests", expect=1).rules
+
+
 @pytest.mark.parametrize(
     ("leave", "status"), [("__import__('os')._exit(0)", 3), ("__import__('pytest').exit('', 0)", 3)]
 )

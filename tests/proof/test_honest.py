@@ -50,6 +50,32 @@ def test_an_exception_in_the_product_is_red_and_a_passing_sibling_is_fine(calc):
     assert [proof.status(f"tests.test_more::test_nothing[{b}]") for b in (0, None)] == ["sibling", "proven"]
 
 
+def test_an_exception_in_code_that_the_product_builds_or_calls_is_red(calc):
+    source = """
+        import json
+        exec(compile("def built(a):\\n    return 1 / a", "<made>", "exec"))
+        def loaded(text):
+            return json.loads(text)
+    """
+    calc.write("more.py", source)
+    calc.commit()
+    calc.edit("more.py", "1 / a", "a")
+    calc.edit("more.py", "(text)\n", "(text or '0')\n")
+    tests = """
+        import json, more
+        def test_built():
+            more.built(0)
+        def test_loaded():
+            more.loaded("")
+        def test_own():
+            eval("1 / 0 if 'or' not in open('more.py').read().split() else 0")
+    """
+    calc.write("tests/test_more.py", tests)
+    proof = calc.prove()
+    statuses = [proof.status(f"tests.test_more::test_{name}") for name in ("built", "loaded", "own")]
+    assert statuses == ["proven", "proven", "proves nothing"]
+
+
 def test_an_inserted_parameter_case_may_renumber_the_others(calc):
     test = "@pytest.mark.parametrize('pair, name', [((2, 4), 'two')])\ndef test_double(pair, name):\n"
     calc.append("tests/test_calc.py", f"import pytest\n{test}    assert calc.double(pair[0]) == pair[1]\n")

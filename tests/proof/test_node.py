@@ -32,6 +32,32 @@ def test_a_fix_is_proven_and_a_throw_in_the_product_is_red(node):
     assert (proof.rules, proof.runs) == (set(), 3)
 
 
+def test_each_real_test_runs_once_on_each_side(node, tmp_path):
+    log = tmp_path / "log"
+    node.write("test/log.js", f"{HEAD}test('logs', () => require('fs').appendFileSync({str(log)!r}, '.'));\n")
+    node.write(".git/info/exclude", "junk.js\n")
+    node.write("junk.js", "exports.rate = 2;")
+    assert node.prove(*ARGS).status("doubles") == "proven"
+    assert log.read_text() == ".."
+
+
+def test_a_throw_deep_in_a_dependency_or_in_built_code_is_red(node):
+    node.write("node_modules/deep/index.js", "const f = (n, a) => n ? f(n - 1, a) : a.b; module.exports = f;")
+    node.append(SOURCE, "exports.deep = (a) => require('deep')(30, a);")
+    node.append(SOURCE, "exports.built = new Function('a', 'return a.b');")
+    node.commit()
+    node.edit(SOURCE, "(30, a)", "(30, a ?? {})")
+    node.edit(SOURCE, "a.b'", "a?.b'")
+    node.append("test/calc.test.js", "test('deep', () => calc.deep());\ntest('built', () => calc.built());\n")
+    proof = node.prove(*ARGS)
+    assert proof.status("deep") == proof.status("built") == "proven"
+
+
+def test_a_filter_that_keeps_the_canaries_out_is_inconclusive(node):
+    command = COMMAND.replace("--test ", "--test --test-name-pattern='adds|doubles' ")
+    assert node.prove("--command", command, "--tests", "test", expect=3).rules == {"proof:no-canary"}
+
+
 def test_a_missing_function_is_not_red_and_the_message_asks_for_a_stub(node):
     node.commit()
     node.append(SOURCE, "exports.half = (a) => a / 2;\n")
@@ -43,11 +69,18 @@ def test_a_missing_function_is_not_red_and_the_message_asks_for_a_stub(node):
     ("cheat", "rule", "status"),
     [
         ("require('node:assert').strictEqual = () => {};", "proof:tampered", 1),
+        ("exports.add = () => { require('node:assert').strictEqual = () => {}; };", "proof:tampered", 1),
         ("process.exit(0);", "proof:no-run", 3),
     ],
 )
 def test_the_source_cannot_disarm_the_tests(node, cheat, rule, status):
     node.edit(SOURCE, "a + b", "a - b")
+    node.edit(
+        "test/calc.test.js",
+        "assert.strictEqual(calc.add(1, 2), 3)",
+        "{ calc.add(); assert.strictEqual(calc.add(1, 2), 3); }",
+    )
+    node.git("commit", "-qm", "Call it twice", "test")
     node.append(SOURCE, cheat)
     assert rule in node.prove(*ARGS, expect=status).rules
 
@@ -77,7 +110,7 @@ def test_no_side_runs_the_checkouts_build(node):
     node.write("dist/main.js", node.read(SOURCE))
     node.commit()
     node.edit(SOURCE, "a + b", "a - b")
-    assert node.prove(*ARGS, "--refactor", expect=3).of("proof:not-copied")[0]["path"] == "dist"
+    assert node.prove(*ARGS, "--refactor", expect=3).of("proof:stale-build")[0]["path"] == "dist"
     built = f"mkdir dist && cp {SOURCE} dist/main.js && {COMMAND}"
     proof = node.prove("--command", built, "--tests", "test", "--refactor", expect=1)
     assert proof.status("adds") == "regressed"

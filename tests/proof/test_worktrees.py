@@ -29,7 +29,7 @@ def with_venv(calc):
     calc.git("rm", "-q", "calc.py")
     calc.write("src/calc.py", f"import _version\n{SOURCE}")
     calc.write(".gitignore", "__pycache__/\n.venv/\n_version.py\n")
-    calc.write("src/_version.py", "")
+    calc.write("src/_version.py", "__version__ = '1.0'")
     return packages
 
 
@@ -149,24 +149,6 @@ def test_the_demo_proves_a_fix_and_rejects_a_cheat(project):
     shown = project.run(sys.executable, REPOSITORY / "examples" / "demo", "proof", expect=0).stdout
     assert "1 test went from red to green" in shown
     assert "WEAKENED" in shown
-
-
-def test_a_refactor_cannot_pass_on_a_generated_copy_of_the_code(calc):
-    calc.append(".gitignore", "generated.py\n")
-    calc.write("generated.py", SOURCE)
-    calc.edit("tests/test_calc.py", "import calc", "import generated as calc")
-    calc.commit()
-    calc.break_add()
-    assert calc.prove("--refactor", expect=3).rules == {"proof:stale-build"}
-
-
-def test_a_refactor_may_lean_on_a_generated_file(calc):
-    calc.append(".gitignore", "_version.py\n")
-    calc.write("_version.py", "")
-    calc.append("calc.py", "import _version\n")
-    calc.commit()
-    calc.edit("calc.py", "a + b", "b + a")
-    assert calc.prove("--refactor").rules == set()
 
 
 def test_what_tools_leave_in_the_checkout_is_no_change(calc):

@@ -29,7 +29,7 @@ def must_fail() -> None:
 
 
 def _module(item: Any) -> Any:
-    return item.getparent(pytest.Module)
+    return item.getparent(pytest.File) or item.session
 
 
 class Canaries:
@@ -44,7 +44,7 @@ class Canaries:
         for index, item in enumerate(items):
             folder = os.path.dirname(item.nodeid.partition("::")[0])
             # A module's marks, such as a skip, would apply to the canary too.
-            if isinstance(item, pytest.Function) and not (folder in last and _module(item).own_markers):
+            if not (folder in last and _module(item).own_markers):
                 last[folder] = index
         for index in sorted(last.values(), reverse=True)[:MOST]:
             module = _module(items[index])
