@@ -54,18 +54,12 @@ def _rejections(loaded: Loaded) -> Iterator[Fault]:
 def _construct(loaded: Loaded, root: Path, spec_ids: Collection[str]) -> Iterator[Fault]:
     for line in loaded.spec.lines("handler"):
         if not contracts.beside(loaded.spec, root, line.name):
-            yield (
-                "handler-missing",
-                line.at,
-                f"there is no handler at {line.name}; write it, or correct the path",
-            )
+            message = f"there is no handler at {line.name}; write it, or correct the path"
+            yield "handler-missing", line.at, message
     for line in loaded.spec.lines("needs"):
         if line.name not in spec_ids:
-            yield (
-                "unknown-spec",
-                line.at,
-                f"no spec has the id {line.name}; {suggestion(line.name, spec_ids)}",
-            )
+            message = f"no spec has the id {line.name}; {suggestion(line.name, spec_ids)}"
+            yield "unknown-spec", line.at, message
 
 
 def _touches(loaded: Loaded, root: Path) -> Iterator[Fault]:
@@ -77,9 +71,8 @@ def _touches(loaded: Loaded, root: Path) -> Iterator[Fault]:
         if not files:
             yield "touches", line.at, f"`touches {line.name}` matches no file; correct it, or remove it"
     for line in loaded.spec.lines("handler") if lines else ():
-        if (path := contracts.beside(loaded.spec, root, line.name)) and os.path.relpath(
-            path, root
-        ) not in covered:
+        handler = contracts.beside(loaded.spec, root, line.name)
+        if handler and os.path.relpath(handler, root) not in covered:
             yield "touches", line.at, f"no `touches` line covers the handler; add `touches {line.name}`"
 
 

@@ -89,10 +89,10 @@ def _suggestions(results: Iterable[Result]) -> Iterator[Result]:
 
 
 def _parsed(path: Path) -> Result:
-    from gates.effects import parser, wellformed
+    from gates.effects import parser
 
     spec = parser.read(path)
-    names = [scenario.name for scenario in wellformed.expanded(spec)]
+    names = [scenario.name for scenario in spec.expanded]
     note = f"{spec.id} {spec.name}: {len(names)} scenario{'s' * (len(names) != 1)}"
     return Result(
         str(path), "passed", note=note, context={"id": spec.id, **spec.attributes, "scenarios": names}

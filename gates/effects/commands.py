@@ -123,12 +123,9 @@ def _call(reference: str, payload: Mapping[str, Any], context: dict[str, Any]) -
                 answer = asyncio.run(answer)
         except (Exception, SystemExit) as error:
             return Reply("ERR", _plain({"error": type(error).__name__, "message": str(error), **vars(error)}))
-    if (
-        isinstance(answer, tuple)
-        and len(answer) == 2
-        and (isinstance(answer[0], int) or answer[0] in ("OK", "ERR"))
-    ):
-        return Reply(answer[0], _plain(answer[1]))
+    match answer:
+        case tuple((int() | "OK" | "ERR" as status, body)):
+            return Reply(status, _plain(body))
     return Reply("OK", _plain(answer))
 
 

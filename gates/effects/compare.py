@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from gates.effects import contracts
 from gates.effects.matching import differences, pair_unordered
-from gates.effects.model import Case, Exactly, Footprint, Pattern
+from gates.effects.model import Case, Exactly, Footprint, Pattern, walk
 from gates.effects.notation import brief
 from gates.effects.records import Record, Reply
 from gates.findings import Finding, finding_id
@@ -32,11 +31,7 @@ def response(case: Case, reply: Reply) -> list[Finding]:
         is_right = reply.is_success == (predicted == "success") and not crashed
         faults = [] if is_right else [f"the status is no {predicted}"]
         # A mistyped path is a 404 too, and a crash in a call is an ERR.
-        if (
-            is_right
-            and scenario.code
-            and str(scenario.code) not in json.dumps(reply.body, ensure_ascii=False)
-        ):
+        if is_right and scenario.code and not _names(reply.body, str(scenario.code)):
             faults = [f"it does not name {scenario.code}; add a `response` line that says how to tell"]
     if not faults:
         return []
@@ -47,6 +42,13 @@ def response(case: Case, reply: Reply) -> list[Finding]:
     ]
     line = (wanted.at if wanted else scenario.predicted_at).line
     return [_finding(case, "response:mismatch", lines, line, "response", None)]
+
+
+def _names(body: object, code: str) -> bool:
+    """As a whole word: USER_NOT_FOUND does not name NOT_FOUND."""
+    word = re.compile(rf"(?<![\w-]){re.escape(code)}(?![\w-])")
+    parts = (part for each in walk(body) for part in (each if isinstance(each, dict) else [each]))
+    return any(word.search(str(part)) for part in parts if not isinstance(part, list))
 
 
 def _status_like(wanted: object, reply: Reply) -> int | str:
@@ -122,20 +124,18 @@ def _stream(template: str, values: Mapping[str, object]) -> str:
 
 
 def late(case: Case, captured: Mapping[str, Sequence[Record]]) -> list[Finding]:
-    fix = "an earlier one may be the cause. If the app works in the background, set `eventual: true` on the service"
-    return [
-        _finding(
-            case,
-            "effect:unpredicted",
-            [f"unpredicted {records[0].type} in {service}, after this scenario had ended; {fix}"]
-            + [f"captured   {brief(record)}" for record in records[:SHOWN]],
-            case.scenario.predicted_at.line,
-            service,
-            None,
-        )
-        for service, records in captured.items()
-        if records
-    ]
+    fix = "if the app works in the background, set `eventual: true` on the service"
+    fix += "; if it remembers earlier scenarios, set `isolation: restart`"
+    findings = []
+    for service, records in captured.items():
+        lines = [
+            f"unpredicted {records[0].type} in {service}, after this scenario had ended; {fix}",
+            *(f"captured   {brief(record)}" for record in records[:SHOWN]),
+            "cause      this scenario, or an earlier one",
+        ]
+        line = case.scenario.predicted_at.line
+        findings.append(_finding(case, "effect:unpredicted", lines, line, service, None))
+    return findings
 
 
 def _paired(case: Case, patterns: Sequence[Pattern], records: Sequence[Record]) -> dict[int, int]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gates.catalog import loading
-from gates.effects import compiler, play, suite
+from gates.effects import compare, compiler, play, suite
 from gates.effects.adapters import Unsupported
 from gates.effects.model import At, Case, Footprint, Pattern, Scenario
 from gates.effects.records import Captured, Reply
@@ -32,7 +32,6 @@ def prepared(module: Path, started: dict[Path, Effects]) -> Effects:
 class Effects:
     def __init__(self, rig: Rig, root: Path) -> None:
         self._rig, self._root, self._current = rig, root, list[Mapping[str, str]]()
-        self._checked: Case | None = None
 
     @property
     def url(self) -> str:
@@ -65,20 +64,10 @@ class Effects:
             raise GatesError(f"the catalog has no service `{name}`; {suggestion(name, known)}")
         with self._capturing({name: len(records) for name, records in services.items()}) as captured:
             yield
-        has = tuple(
-            Footprint(
-                _NOWHERE, name, tuple(Pattern(_NOWHERE, values=dict(r)) for r in services.get(name, ()))
-            )
-            for name in known
-        )
+        has = tuple(_footprint(name, services.get(name, ())) for name in known)
         file, _, test = os.getenv("PYTEST_CURRENT_TEST", "").removesuffix(" (call)").partition("::")
-        _fail_on(
-            list(
-                play.footprints(
-                    self._rig, Case(file, Scenario(_NOWHERE, test, _NOWHERE, "", has=has)), captured
-                )
-            )
-        )
+        case = Case(file, Scenario(_NOWHERE, test, _NOWHERE, "", has=has))
+        _fail_on(list(play.footprints(self._rig, case, captured)))
 
     def check(self, case: Case, sources: Mapping[str, str]) -> None:
         """Play a compiled scenario."""
@@ -88,22 +77,31 @@ class Effects:
             self._current.append(sources)
         with self._restarting_if_unsure():
             findings = play.play(self._rig, case).findings
-        _fail_on([*self._late(then=case), *findings])
+        _fail_on([*self._late(), *findings])
 
     def prepare(self, *, is_compiled: bool) -> None:
         with self._restarting_if_unsure():
             self._rig.prepare()
             if not is_compiled:  # such a test may do anything outside its blocks
                 self._rig.linger()
+                self._rig.late.after = None
                 _fail_on(self._late())
 
-    def close(self) -> None:
-        self._rig.close()
+    def close(self, *, interrupted: bool) -> None:
+        try:
+            if not interrupted:
+                play.finish(self._rig)
+        finally:
+            self._rig.close()
         _fail_on(self._late())
 
-    def _late(self, then: Case | None = None) -> list[Finding]:
-        case, self._checked = self._checked, then
-        return play.late(self._rig, case) if case else []
+    def _late(self) -> list[Finding]:
+        charges = self._rig.late.take()
+        findings = [finding for charge in charges for finding in compare.late(charge.case, charge.captured)]
+        for charge in charges:
+            if charge.lost and not findings:
+                raise charge.lost
+        return findings
 
     @contextlib.contextmanager
     def _capturing(self, expected: Mapping[str, int]) -> Iterator[Captured]:
@@ -122,6 +120,10 @@ class Effects:
         except Inconclusive:
             self._rig.close()
             raise
+
+
+def _footprint(service: str, blocks: Sequence[Mapping[str, Any]]) -> Footprint:
+    return Footprint(_NOWHERE, service, tuple(Pattern(_NOWHERE, values=dict(block)) for block in blocks))
 
 
 def _fail_on(findings: Sequence[Finding]) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -158,7 +157,8 @@ class Spec:
     attributes: Mapping[str, str] = field(default_factory=dict)
     statements: tuple[Statement, ...] = ()
     variables: tuple[Variable, ...] = ()
-    scenarios: tuple[Scenario, ...] = ()
+    scenarios: tuple[Scenario, ...] = ()  # as written
+    expanded: tuple[Scenario, ...] = ()  # one for each row of an outline, with references filled in
 
     @property
     def is_query(self) -> bool:
@@ -198,7 +198,7 @@ def walk(value: Any) -> Iterator[Any]:
             stack += reversed(vars(item).values())
 
 
-def rewrite(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
+def rewrite(value: Any, kind: type | tuple[type, ...], change: Callable[[Any], Any]) -> Any:
     """A copy of the value, with `change` applied to each part of that kind."""
     if isinstance(value, kind):
         return change(value)
@@ -206,6 +206,6 @@ def rewrite(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
         return {key: rewrite(item, kind, change) for key, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(rewrite(item, kind, change) for item in value)
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+    if hasattr(value, "__dataclass_fields__"):
         return type(value)(**rewrite(vars(value), kind, change))
     return value

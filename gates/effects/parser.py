@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import importlib.util
 import re
 from pathlib import Path
 from typing import Any
 
+import lark
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
+from gates.digests import digest
 from gates.effects import builder, wellformed
 from gates.effects.model import Spec
 from gates.errors import InputError, nearest
+from gates.files import replacing
 
 MAX_BYTES = 5_000_000
 MAX_DEPTH = 50
@@ -53,8 +58,7 @@ def parse(text: str, path: Path) -> Spec:
         raise InputError(path, *fault.at, fault.message) from None
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise _located(error, parser, text, path) from None
-    wellformed.check(spec)
-    return spec
+    return wellformed.checked(spec)
 
 
 def _parts(parser: Any) -> Any:
@@ -68,8 +72,16 @@ def _parts(parser: Any) -> Any:
 
 @functools.cache
 def _lark() -> Lark:
+    """Its tables are kept beside the bytecode: Lark's own choice is a pickle in the shared temporary folder."""
     grammar = Path(__file__).with_name("feat.lark").read_text(encoding="utf-8")
-    return Lark(grammar, parser="lalr", transformer=builder.Builder())
+    build = functools.partial(Lark, grammar, parser="lalr", transformer=builder.Builder())
+    bytecode = Path(importlib.util.cache_from_source(__file__))
+    tables = bytecode.with_suffix(f".{digest((grammar, lark.__version__))[:12]}.tables")
+    if not tables.exists():
+        with contextlib.suppress(OSError), replacing(tables) as scratch:
+            scratch.touch()
+            return build(cache=str(scratch))
+    return build(cache=str(tables))
 
 
 def _located(error: UnexpectedCharacters | UnexpectedToken, parser: Any, text: str, path: Path) -> InputError:

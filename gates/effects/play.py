@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 import itertools
-import re
-import secrets
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
-from gates.effects import compare
+from gates.effects import compare, variables
 from gates.effects.adapters import Unsupported
-from gates.effects.model import Call, Case, Delivery, Matching, Scenario, Seed, Variable, rewrite
+from gates.effects.model import Call, Case, Delivery, Scenario, Seed
 from gates.effects.notation import brief
 from gates.effects.records import Captured, Reply
 from gates.effects.rig import Rig
-from gates.effects.wellformed import VARIABLE
+from gates.effects.set_ups import Play
 from gates.errors import Inconclusive
 from gates.findings import Finding
 
@@ -28,28 +24,18 @@ class Played:
     captured: Captured
 
 
-def play(rig: Rig, case: Case, *, patient: bool = False) -> Played:
+def play(rig: Rig, written: Case, *, patient: bool = False) -> Played:
     """The rig is prepared. `patient`: wait out every window, whatever is predicted."""
-    as_written, case = case, replace(case, scenario=_with_variables(case.scenario, case.variables))
-    scenario = case.scenario
-    if differing := rig.settings.services.keys() ^ {line.service for line in scenario.has}:
-        raise Inconclusive(
-            f"the catalog and this test differ on {min(differing)}; run `gates effects compile`"
-        )
-    rig.require_listeners_known()
-    if scenario.streams and not any(service.stream_field for service in rig.settings.services.values()):
-        raise Unsupported(
-            "`stream` cannot be checked; give the service that holds the events a `stream_field`"
-        )
+    case = replace(written, scenario=variables.filled_in(written))
+    scenario, earlier = case.scenario, rig.late.after
+    _require_playable(rig, scenario)
     hides_effects = _hides_effects(rig, scenario)
-    if hides_effects and not rig.set_ups.is_known(as_written):
+    if hides_effects and rig.not_reset:  # it cannot be played again, to show what it does by itself
         rig.linger()
-    with rig.scenario():
+    with rig.late.scenario(case):
         _set_up(rig, scenario)
         if hides_effects:  # an effect of the set-up that came late could pass for a predicted one
-            made = rig.settle({}, all_eventual=bool(scenario.deliveries))
-            if not rig.not_reset:
-                rig.add_late(rig.set_ups.surplus(as_written, made))
+            _note_set_up(rig, written, earlier)
         reply = _invoke(rig, scenario.when, scenario.clock) if scenario.when else None
         for delivery in scenario.deliveries:
             _deliver(rig, delivery, scenario.clock)
@@ -61,6 +47,26 @@ def play(rig: Rig, case: Case, *, patient: bool = False) -> Played:
         with rig.using(line.service) as adapter:
             findings += compare.contents(case, line, adapter.stored(line.records))
     return Played(findings, reply, captured)
+
+
+def finish(rig: Rig) -> None:
+    """After the last scenario: find the late effects that landed in set-ups, and stop the app."""
+    with rig.late.watching(rig.late.after):
+        rig.linger()
+    for doubted in rig.set_ups.in_doubt():
+        with rig.late.watching(doubted.after):
+            try:
+                rig.prepare()
+                _set_up(rig, variables.filled_in(doubted.case))
+                _note_set_up(rig, doubted.case, rig.late.after)
+            except Inconclusive as error:
+                rig.close()
+                why = f'the set-up of "{doubted.case.scenario.name}" could not be played again: {error}'
+                fix = "if the app remembers earlier scenarios, set `isolation: restart`"
+                raise Inconclusive(f"a late effect may be hidden, because {why}; {fix}") from None
+    for captured, case in rig.set_ups.surplus():
+        rig.late.keep(captured, case)
+    rig.stop()
 
 
 def footprints(rig: Rig, case: Case, captured: Captured) -> Iterator[Finding]:
@@ -75,12 +81,15 @@ def footprints(rig: Rig, case: Case, captured: Captured) -> Iterator[Finding]:
             yield from itertools.islice(astray, compare.SHOWN)
 
 
-def late(rig: Rig, case: Case) -> list[Finding]:
-    """What has come since this case ended, and outside any other."""
-    captured, lost = rig.take_late()
-    if (findings := compare.late(case, captured)) or not lost:
-        return findings
-    raise lost
+def _require_playable(rig: Rig, scenario: Scenario) -> None:
+    services = rig.settings.services
+    if differing := services.keys() ^ {line.service for line in scenario.has}:
+        fix = "run `gates effects compile`"
+        raise Inconclusive(f"the catalog and this test differ on {min(differing)}; {fix}")
+    rig.require_listeners_known()
+    if scenario.streams and not any(service.stream_field for service in services.values()):
+        fix = "give the service that holds the events a `stream_field`"
+        raise Unsupported(f"`stream` cannot be checked; {fix}")
 
 
 def _hides_effects(rig: Rig, scenario: Scenario) -> bool:
@@ -96,12 +105,18 @@ def _set_up(rig: Rig, scenario: Scenario) -> None:
             _require_disposable(rig, step.service, "seed")
             with rig.using(step.service) as adapter:
                 for record in step.records:
-                    adapter.seed(record.type, getattr(record.values, "value", record.values) or {})
+                    adapter.seed(record.type, record.values or {})
         elif not (reply := _invoke(rig, step, scenario.clock)).is_success:
             answer = f"{reply.status} {brief(reply.body)}"
             raise Inconclusive(f"`execute {step.command}` on line {step.at.line} did not succeed: {answer}")
     if scenario.when:
         rig.caller.sign_in(scenario.when.actor)
+
+
+def _note_set_up(rig: Rig, written: Case, after: Case | None) -> None:
+    captured = rig.settle({}, all_eventual=bool(written.scenario.deliveries))
+    if not rig.not_reset:
+        rig.set_ups.note(Play(written, after, captured))
 
 
 def _invoke(rig: Rig, call: Call, clock: str | None) -> Reply:
@@ -125,30 +140,3 @@ def _require_disposable(rig: Rig, service: str, construct: str) -> None:
     if not rig.places[service].disposable:
         fix = "keep it under a `tmp`, or set `disposable: true` if it may be changed and reset"
         raise Unsupported(f"`{construct}` would write to {service}, which is not disposable; {fix}")
-
-
-def _with_variables(scenario: Scenario, variables: Sequence[Variable]) -> Scenario:
-    values: dict[str, str] = {}
-    for variable in variables:
-        values[variable.name] = _filled(str(_value(variable)), values)
-    escaped = {name: re.escape(value) for name, value in values.items()}
-
-    def fill(part: Any) -> Any:
-        return _filled(part, values) if isinstance(part, str) else Matching(_filled(part.pattern, escaped))
-
-    filled: Scenario = rewrite(replace(scenario, name="", context=()), str | Matching, fill)  # type: ignore[arg-type]
-    return replace(filled, name=scenario.name)
-
-
-def _value(variable: Variable) -> Any:
-    if variable.source == "now":
-        utc = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        return time.time_ns() // 10**6 if variable.type == "number" else utc
-    if variable.source == "unique":
-        return secrets.randbelow(1 << 53) if variable.type == "number" else secrets.token_hex(8)
-    return variable.value
-
-
-def _filled(text: str, values: Mapping[str, str]) -> str:
-    """A name that is no variable can come only from a fixture, where it is plain text."""
-    return VARIABLE.sub(lambda match: match[0][1:] if match[1] else values.get(match[2], match[0]), text)

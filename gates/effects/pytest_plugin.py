@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,14 +14,13 @@ if TYPE_CHECKING:
 
 
 @pytest.fixture(scope="session")
-def _effects_by_catalog() -> Iterator[dict[Path, Effects]]:
+def _effects_by_catalog(request: pytest.FixtureRequest) -> Iterator[dict[Path, Effects]]:
     started: dict[Path, Effects] = {}
     yield started
-    import contextlib
-
+    interrupted = request.session.exitstatus == pytest.ExitCode.INTERRUPTED
     with contextlib.ExitStack() as stack:
         for each in started.values():
-            stack.callback(each.close)
+            stack.callback(each.close, interrupted=interrupted)
 
 
 @pytest.fixture

@@ -52,8 +52,13 @@ class Reply:
 
 def decoded(content: bytes | str) -> Any:
     """The JSON value that it holds, or else its text."""
-    text = content if isinstance(content, str) else content.decode(errors="replace")
+    text = content if isinstance(content, str) else content.decode("utf-8-sig", errors="replace")
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
         return text
+
+
+def encoded(value: Any) -> Any:
+    """A block or a list as JSON text, for a place that holds only plain values."""
+    return json.dumps(value) if isinstance(value, dict | list) else value

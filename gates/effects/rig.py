@@ -5,25 +5,21 @@ from __future__ import annotations
 import contextlib
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
-
-import psutil
 
 from gates import plugins, state
 from gates.catalog import placeholders
 from gates.catalog.model import Catalog
-from gates.effects import commands, inprocess, waiting
-from gates.effects.adapters import BUILT_IN, Adapter, Place, Unsupported, say_waiting
+from gates.effects import app, commands, inprocess, late, waiting
+from gates.effects.adapters import BUILT_IN, Adapter, Place, Unsupported, taking_turns
+from gates.effects.model import Case
 from gates.effects.records import Captured
 from gates.effects.set_ups import SetUps
 from gates.effects.settings import Service, Settings
 from gates.engine.processes import Supervisor
-from gates.engine.request import Request
-from gates.engine.run import Run
-from gates.errors import Inconclusive, shown_path
-from gates.files import locked
+from gates.errors import Inconclusive
 
 
 class Rig:
@@ -35,11 +31,11 @@ class Rig:
         self._adapters: dict[str, Adapter] = {}
         self.places: dict[str, Place] = {}
         self.values: dict[str, str] = {}
+        self.late, self.set_ups = late.Late(), SetUps()
+        self._is_up = False
         self._hopeless: Inconclusive | None = None
-        self._answered: float | None = None  # when a scenario ended whose late effects could still come
-        self._late: Captured = {}
-        self._lost: Inconclusive | None = None
-        self.is_up = False
+        self._parting: tuple[Captured, Case | None] = {}, None  # what the app wrote as it last stopped
+        self._usual_parting: late.Tally | None = None
 
     @property
     def url(self) -> str:
@@ -48,78 +44,48 @@ class Rig:
     @property
     def not_reset(self) -> list[str]:
         """The services whose state carries over from one scenario to the next."""
-        return [
-            n
-            for n, place in self.places.items()
-            if not place.disposable and not self.settings.services[n].jsonl
-        ]
+        services = self.settings.services
+        return [name for name, place in self.places.items() if not (place.disposable or services[name].jsonl)]
 
     def prepare(self) -> None:
-        if self.is_up and (self.settings.isolation == "restart" or not self._reset()):
-            self.close()
-        if self._hopeless:
-            raise self._hopeless
-        if not self.is_up:
-            try:
-                self._start()
-            except Inconclusive as error:
-                self._hopeless = error
-                self.close()
-                raise
-        self._keep_late(self.drain())
+        if not self._is_up or self.settings.isolation == "restart" or not self._reset(self.places):
+            self.stop()
+            self._start()
+        self.late.keep(self.drain(), self.late.after)
         self.caller = commands.Caller(self.settings, self.url)
 
+    def stop(self) -> None:
+        """What the app writes as it stops is late, unless an app that has played nothing writes it too."""
+        self.close()
+        written, case = self._parting
+        if case and any(written.values()):
+            with self.late.watching(case):
+                if self._usual_parting is None:
+                    self._start()
+                    self.drain()
+                    self.close()
+                    self._usual_parting = late.tally(self._parting[0])
+                self.late.keep(late.beyond(self._usual_parting, written), case)
+        self._parting = {}, None
+
     def close(self) -> None:
-        self.is_up = False
-        with self._stack, self._watching_late():
-            self._wait_for_late()
-        self._answered = None
+        self._is_up = False
+        with self._stack, self.late.watching(self.late.after):
+            self.linger()
+        self.late.after = None
+
+    def linger(self) -> None:
+        """Give the last scenario's effects the time to come."""
+        if self.late.after:
+            self.late.wait(self.settings.linger)
+            self.late.keep(self.drain(), self.late.after)
+            self._app.require_alive()
 
     def require_listeners_known(self) -> None:
         """A server whose port the app was never told receives nothing, whatever the app does."""
         for name in self._untold:
             fix = f"give it {{effects.{name}.port}} or {{effects.{name}.url}} through `env`"
             raise Unsupported(f"nothing tells the app where {name} listens, so it would see nothing; {fix}")
-
-    @contextlib.contextmanager
-    def scenario(self) -> Iterator[None]:
-        """From the end of the block, whatever is captured outside a scenario is kept for `take_late`."""
-        self._answered = None
-        yield
-        self._answered = time.monotonic()
-
-    def linger(self) -> None:
-        """Call it before work whose effects are thrown away, or a late effect could hide among them."""
-        try:
-            self._wait_for_late()
-        finally:
-            self._answered = None
-
-    def add_late(self, captured: Captured) -> None:
-        for name, records in captured.items():
-            self._late.setdefault(name, []).extend(records)
-
-    def take_late(self) -> tuple[Captured, Inconclusive | None]:
-        """What has come between scenarios, and why some of it may be missing."""
-        taken, self._late, self._lost = (self._late, self._lost), {}, None
-        return taken
-
-    def _wait_for_late(self) -> None:
-        if self._answered is not None:
-            time.sleep(max(self._answered + self.settings.linger - time.monotonic(), 0))
-            self._keep_late(self.drain())
-            self._check_services()
-
-    def _keep_late(self, captured: Captured) -> None:
-        if self._answered is not None:
-            self.add_late(captured)
-
-    @contextlib.contextmanager
-    def _watching_late(self) -> Iterator[None]:
-        try:
-            yield
-        except Inconclusive as error:
-            self._lost = error if self._answered is not None else self._lost
 
     @contextlib.contextmanager
     def using(self, name: str) -> Iterator[Adapter]:
@@ -134,9 +100,9 @@ class Rig:
                 raise Inconclusive(f"{name}: {reference} raised {error!r}") from None
             raise
 
-    def drain(self) -> Captured:
+    def drain(self, names: Iterable[str] | None = None) -> Captured:
         captured = {}
-        for name in self._adapters:
+        for name in self._adapters if names is None else names:
             with self.using(name) as adapter:
                 captured[name] = list(adapter.drain())
         return captured
@@ -147,27 +113,16 @@ class Rig:
         """All that the last command did. `expected` is the number of records predicted for each service."""
         if lingering:
             time.sleep(self.settings.linger)
-        waiting.until_idle(self._pids)
+        waiting.until_idle(self._app.pids)
         slow = {name: s for name, s in self.settings.services.items() if s.eventual or all_eventual}
         captured = waiting.until_quiet(self.drain, slow, expected)
-        self._check_services()
+        self._app.require_alive()
         return captured
 
-    def _check_services(self) -> None:
-        """A worker that has died writes nothing, which is not the same as choosing to write nothing."""
-        for name in self._services:
-            if not self._run.service(name):
-                raise Inconclusive(f"{name} died; its log is {shown_path(self._logs[name])}")
-
-    def _put_back(self) -> None:
-        if not all(place.temporary for place in self.places.values()):
-            self._reset()
-            with self._watching_late():
-                self._keep_late(self.drain())
-
-    def _reset(self) -> bool:
+    def _reset(self, names: Iterable[str]) -> bool:
         restored = True
-        for name, place in self.places.items():
+        for name in names:
+            place = self.places[name]
             try:
                 with self.using(name) as adapter:
                     if place.disposable and not adapter.reset():
@@ -180,23 +135,36 @@ class Rig:
         return restored
 
     def _start(self) -> None:
-        stack, settings, root = self._stack, self.settings, self._catalog.root
-        stack.enter_context(inprocess.importing_from([root / folder for folder in settings.pythonpath]))
-        self.values = {
-            **placeholders.layout_values(self._catalog.layout),
-            "effects.tmp": str(stack.enter_context(Supervisor()).scratch()),
-        }
-        addresses = [service.address for service in settings.services.values() if service.address]
-        if any(
-            set(placeholders.names_in(address)) <= self.values.keys() - {"effects.tmp"}
-            for address in addresses
-        ):
+        if self._hopeless:
+            raise self._hopeless
+        try:
+            self._enter_scratch()
+            listeners = self._listen()
+            self._start_app(listeners)
+            self._open_adapters()
+        except Inconclusive as error:
+            self._hopeless = error
+            self.close()
+            raise
+        self._stack.callback(self._wind_down, listeners)
+        self._is_up = True
+
+    def _enter_scratch(self) -> None:
+        stack, root = self._stack, self._catalog.root
+        stack.enter_context(inprocess.importing_from([root / folder for folder in self.settings.pythonpath]))
+        layout = placeholders.layout_values(self._catalog.layout)
+        self.values = {**layout, "effects.tmp": str(stack.enter_context(Supervisor()).scratch())}
+        addresses = filter(None, (service.address for service in self.settings.services.values()))
+        if any(layout.keys() >= set(placeholders.names_in(address)) for address in addresses):
             # Another run, or another worker of pytest-xdist, would write to the same place.
-            stack.enter_context(locked(state.folder(root) / "locks" / "effects", waiting=say_waiting))
-        self._adapters, self.places = {name: _adapter(s) for name, s in settings.services.items()}, {}
-        self._open, listeners = set(self._adapters), []
+            stack.enter_context(taking_turns(state.folder(root) / "locks" / "effects"))
+
+    def _listen(self) -> list[str]:
+        """Returns the services that stand in for a server."""
+        self._adapters = {name: _adapter(service) for name, service in self.settings.services.items()}
+        self._unclosed, listeners = set(self._adapters), []
         for name in self._adapters:
-            stack.callback(self._close_adapter, name)
+            self._stack.callback(self._close_adapter, name)
             with self.using(name) as adapter:
                 port = adapter.listen()
             if port:
@@ -204,85 +172,83 @@ class Rig:
                 url = f"{'smtp' if adapter.service.smtp else 'http'}://127.0.0.1:{port}"
                 listening = {"host": "127.0.0.1", "port": str(port), "url": url}
                 self.values.update({f"effects.{name}.{key}": value for key, value in listening.items()})
-        stack.callback(self._hear_last_words, listeners)
-        self._start_app()
-        stack.callback(self._leave_servers, [name for name in self._adapters if name not in listeners])
+        return listeners
+
+    def _start_app(self, listeners: list[str]) -> None:
+        catalog, settings = self._catalog, self.settings
+        names = [name for name in (settings.app, *settings.seed) if name]
+        self._app = self._stack.enter_context(app.started(catalog, names, self.values))
+        for instance in self._app.instances.values():
+            self.values.update(instance.values)
         env = {name: placeholders.fill(text, self.values) for name, text in settings.env.items()}
-        stack.enter_context(inprocess.environment(env))
-        told = repr([settings.env, *(self._catalog.entries[name] for name in self._entries)])
+        self._stack.enter_context(inprocess.environment(env))
+        told = repr([settings.env, *(catalog.entries[name] for name in catalog.closure(names))])
         self._untold = [name for name in listeners if f"{{effects.{name}." not in told]
+
+    def _open_adapters(self) -> None:
+        self._stack.callback(self._leave, list(self._adapters))
+        self.places = {}
         shared: dict[Any, Any] = {}
-        for name, service in settings.services.items():
+        for name, service in self.settings.services.items():
             self.places[name] = self._place(name, service, shared)
             with self.using(name) as adapter:
                 adapter.open(self.places[name])
-        stack.callback(self._put_back)
-        self.is_up, self.set_ups = True, SetUps()
-
-    def _leave_servers(self, names: list[str]) -> None:
-        """Before they stop. An adapter that the app's locks hold back tries again once the app is gone."""
-        for name in reversed(names):
-            with contextlib.suppress(Inconclusive), self.using(name) as adapter:
-                adapter.close()
-                self._open.remove(name)
-
-    def _hear_last_words(self, listeners: list[str]) -> None:
-        """An app that sends in batches sends the rest as it stops."""
-        for name in listeners if self._answered is not None else ():
-            with self._watching_late(), self.using(name) as adapter:
-                self._keep_late({name: adapter.drain()})
-
-    def _close_adapter(self, name: str) -> None:
-        try:
-            with self.using(name) as adapter:
-                if name in self._open:
-                    adapter.close()
-        except Inconclusive as error:
-            print(f"warning: {error}; the next run removes what this one left there", file=sys.stderr)
-
-    def _start_app(self) -> None:
-        names = [name for name in (self.settings.app, *self.settings.seed) if name]
-        # Never a warm app: it was not told where the adapters listen, and its data is someone's work.
-        request = Request(values=dict(self.values), warm=False, history=False, cache="off")
-        self._run = self._stack.enter_context(Run(self._catalog, request))
-        self._entries = self._catalog.closure(names)
-        self._services = [name for name in self._entries if self._catalog.entries[name].is_service]
-        self._logs, self._pids = {}, list[int]()
-        for name in names:
-            for result in self._run.entries([name]).results:
-                if result.verdict != "passed":
-                    why = "; ".join(finding.message for finding in result.findings) or result.name
-                    log = f"; its log is {shown_path(result.log)}" if result.log else ""
-                    raise Inconclusive(f"the app could not be set up: {why}{log}")
-        for name in self._services:
-            if not (instance := self._run.service(name)):
-                raise Inconclusive(f"{name} is not up; name it as `app` or under `seed`")
-            self.values.update(instance.values)
-            self._logs[name] = instance.log
-            with contextlib.suppress(psutil.Error):
-                self._pids += [
-                    instance.pid,
-                    *(p.pid for p in psutil.Process(instance.pid).children(recursive=True)),
-                ]
 
     def _place(self, name: str, service: Service, shared: dict[Any, Any]) -> Place:
         root, address = self._catalog.root, placeholders.fill(service.address, self.values)
-        scratch = [Path(self.values[f"{owner}.tmp"]).resolve() for owner in ("effects", *self._services)]
+        services = self._app.instances
+        scratch = [Path(self.values[f"{owner}.tmp"]).resolve() for owner in ("effects", *services)]
         is_path = not (service.postgres or service.redis)
         in_scratch = is_path and any(map((root / address).resolve().is_relative_to, scratch))
         temporary = bool(service.smtp or service.http) or in_scratch
         owners = {used.rpartition(".")[0] for used in placeholders.names_in(service.address)}
-        marked = any(self._catalog.entries[owner].disposable for owner in owners.intersection(self._services))
-        return Place(
-            name, root, address, temporary, temporary or service.disposable or marked, self.values, shared
-        )
+        marked = any(self._catalog.entries[owner].disposable for owner in owners.intersection(services))
+        disposable = temporary or service.disposable or marked
+        return Place(name, root, address, temporary, disposable, self.values, shared)
+
+    def _wind_down(self, listeners: list[str]) -> None:
+        """An app that works in batches writes the rest as it stops. A database server may stop with it."""
+        services, case = self.settings.services, self.late.after
+        on_disk = [name for name, service in services.items() if service.is_on_disk]
+        servers = [name for name in services if name not in (*on_disk, *listeners)]
+        self._put_back(servers)
+        with self.late.watching(case):
+            self.late.keep(self.drain(servers), case)
+        self._leave(servers)
+        self._app.stop()
+        with self.late.watching(case):
+            self.late.keep(self.drain(listeners), case)
+        with self.late.watching(case):
+            self._parting = self.drain(on_disk), case
+        self._put_back([*on_disk, *listeners])
+
+    def _put_back(self, names: Iterable[str]) -> None:
+        self._reset(name for name in names if not self.places[name].temporary)
+
+    def _leave(self, names: list[str]) -> None:
+        """An adapter that the app's locks hold back tries again once the app is gone."""
+        for name in reversed(names):
+            with contextlib.suppress(Inconclusive), self.using(name) as adapter:
+                if name in self._unclosed:
+                    adapter.close()
+                    self._unclosed.remove(name)
+
+    def _close_adapter(self, name: str) -> None:
+        try:
+            with self.using(name) as adapter:
+                if name in self._unclosed:
+                    adapter.close()
+        except Inconclusive as error:
+            print(f"warning: {error}; the next run removes what this one left there", file=sys.stderr)
 
 
 def _adapter(service: Service) -> Adapter:
-    kind = (
-        commands.imported(service.adapter) if service.adapter else plugins.resolve(BUILT_IN[service.kinds[0]])
-    )
+    if not service.adapter:
+        built_in: Adapter = plugins.resolve(BUILT_IN[service.kinds[0]])(service)
+        return built_in
+    kind = commands.imported(service.adapter)
     try:
-        return kind(service)  # type: ignore[no-any-return]
+        theirs: Adapter = kind(service)
     except Exception as error:
         raise Inconclusive(f"{service.adapter} raised {error!r}; subclass `Adapter`") from None
+    return theirs

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from gates.effects import play, suggest
+from gates.effects import compare, play, suggest
 from gates.effects.adapters import Unsupported
+from gates.effects.late import Charge
 from gates.effects.model import Case
 from gates.effects.rig import Rig
 from gates.errors import Inconclusive
@@ -16,14 +16,24 @@ from gates.findings import Finding, Result, finding_id
 
 
 def results(rig: Rig, cases: Sequence[Case], *, suggesting: bool = False) -> Iterator[Result]:
-    """A result is held back until the next case has ended, because a late effect is charged to it."""
-    result = _result(rig, cases[0], suggesting)
-    for earlier, case in itertools.pairwise(cases):
-        following = _result(rig, case, suggesting)
-        yield _with_late(rig, earlier, result)
-        result = following
-    rig.close()
-    yield _with_late(rig, cases[-1], result)
+    """A result is held back until the next case has ended, because a late effect is charged to it.
+
+    If one is charged to it later still, the result comes again, and takes the place of the first.
+    """
+    latest: dict[str, Result] = {}
+
+    def with_late(*cases: Case) -> Iterator[Result]:
+        charges = rig.late.take()
+        for charge in charges:
+            latest[charge.case.name] = _charged(charge, latest[charge.case.name])
+        names = [case.name for case in (*(charge.case for charge in charges), *cases)]
+        return (latest[name] for name in dict.fromkeys(names))
+
+    for number, case in enumerate(cases):
+        latest[case.name] = _result(rig, case, suggesting)
+        yield from with_late(cases[number - 1]) if number else ()
+    play.finish(rig)
+    yield from with_late(cases[-1])
 
 
 def _result(rig: Rig, case: Case, suggesting: bool) -> Result:
@@ -45,11 +55,10 @@ def _result(rig: Rig, case: Case, suggesting: bool) -> Result:
     return replace(result, seconds=time.monotonic() - clock, started=began)
 
 
-def _with_late(rig: Rig, case: Case, result: Result) -> Result:
-    try:
-        return _failed_by(play.late(rig, case), result)
-    except Inconclusive as error:
-        return _not_judged(error, case, result) if result.verdict == "passed" else result
+def _charged(charge: Charge, result: Result) -> Result:
+    if charge.lost and result.verdict == "passed":
+        result = _not_judged(charge.lost, charge.case, result)
+    return _failed_by(compare.late(charge.case, charge.captured), result)
 
 
 def _failed_by(findings: Sequence[Finding], result: Result) -> Result:

@@ -1,47 +1,45 @@
 """Tell a late effect from those of the set-up that it lands in.
 
-A set-up that is played for the first time must wait until no late effect can come. From the same state it then
-does the same each time, so it need not wait again: whatever it captures beyond that is late.
+From the same state, a set-up does the same each time, and a late effect can only add to that. So each one is
+played once more after the last scenario's effects have come, and whatever only some plays captured is late.
 """
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Hashable
+import functools
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass
 
+from gates.effects import late
 from gates.effects.model import At, Case, rewrite
-from gates.effects.records import Captured, Record
+from gates.effects.records import Captured
+
+
+@dataclass(frozen=True)
+class Play:
+    case: Case  # as written
+    after: Case | None  # the scenario before it, if the app has not been started since
+    captured: Captured
 
 
 class SetUps:
     def __init__(self) -> None:
-        self._footprints: dict[str, Counter[Hashable] | None] = {}  # None: it varies
+        self._plays: dict[str, list[Play]] = {}
 
-    def is_known(self, case: Case) -> bool:
-        return self._footprints.get(_key(case)) is not None
+    def note(self, play: Play) -> None:
+        scenario = play.case.scenario
+        steps = rewrite((scenario.given, play.case.variables), At, lambda at: None)
+        key = repr((steps, scenario.clock, scenario.when and scenario.when.actor, bool(scenario.deliveries)))
+        self._plays.setdefault(key, []).append(play)
 
-    def surplus(self, case: Case, captured: Captured) -> Captured:
-        """The records beyond those that this set-up made the first time."""
-        key, surplus = _key(case), Captured()
-        seen = Counter(_kind(name, record) for name, records in captured.items() for record in records)
-        if (known := self._footprints.setdefault(key, seen)) is None:
-            return surplus
-        if known - seen:
-            self._footprints[key] = None
-        extra = seen - known
-        for name, records in captured.items():
-            for record in records:
-                if extra[kind := _kind(name, record)]:
-                    extra[kind] -= 1
-                    surplus.setdefault(name, []).append(record)
-        return surplus
+    def in_doubt(self) -> list[Play]:
+        """For each set-up that a late effect could have landed in, the first such play."""
+        doubted = (next((play for play in plays if play.after), None) for plays in self._plays.values())
+        return [play for play in doubted if play]
 
-
-def _key(case: Case) -> str:
-    scenario = case.scenario
-    steps = rewrite((scenario.given, case.variables), At, lambda at: None)
-    return repr((steps, scenario.clock, scenario.when and scenario.when.actor, bool(scenario.deliveries)))
-
-
-def _kind(service: str, record: Record) -> Hashable:
-    return service, record.type, record.about.get("table")
+    def surplus(self) -> Iterator[tuple[Captured, Case | None]]:
+        """What each play captured beyond the others, and the scenario to charge it to."""
+        for plays in self._plays.values():
+            usual = functools.reduce(operator.and_, (late.tally(play.captured) for play in plays))
+            yield from ((late.beyond(usual, play.captured), play.after) for play in plays)

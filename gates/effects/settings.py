@@ -82,6 +82,10 @@ class Service(Shape):
     def is_sql(self) -> bool:
         return bool(self.sqlite or self.postgres)
 
+    @property
+    def is_on_disk(self) -> bool:
+        return bool(self.sqlite or self.files or self.jsonl)
+
 
 @dataclass(frozen=True)
 class Settings(Shape):

@@ -11,7 +11,7 @@ from typing import Any
 from gates import globs
 from gates.catalog import placeholders
 from gates.catalog.model import Catalog
-from gates.effects import contracts, parser, wellformed
+from gates.effects import contracts, parser
 from gates.effects.model import (
     At,
     Call,
@@ -73,9 +73,7 @@ def load(catalog: Catalog, only: Sequence[Path] = (), *, complete: bool = True) 
 
 def _loaded(catalog: Catalog, file: str, complete: bool) -> Loaded:
     spec, services = parser.read(catalog.root / file), settings_of(catalog).services
-    scenarios = tuple(
-        _with_services(spec, each, list(services), complete) for each in wellformed.expanded(spec)
-    )
+    scenarios = tuple(_with_services(spec, each, list(services), complete) for each in spec.expanded)
     return Loaded(spec, file, contracts.schemas(spec, catalog.root), scenarios)
 
 
@@ -134,14 +132,13 @@ def cases(loaded: Loaded, catalog: Catalog) -> list[Case]:
 def sources(loaded: Loaded, root: Path) -> set[str]:
     """The files that its cases are made from."""
     spec, parts = loaded.spec, list(walk(loaded.spec.scenarios))
-    names = {p.path for p in parts if isinstance(p, Golden)} | {
-        p.fixture for p in parts if isinstance(p, Seed)
-    }
+    names = {part.path for part in parts if isinstance(part, Golden)}
+    names |= {part.fixture for part in parts if isinstance(part, Seed) and part.fixture}
     paths = [
         spec.path,
         spec.path.with_suffix(".contract.json"),
         *(contracts.schema_file(spec, root, line) for line in spec.lines(*contracts.DECLARATIONS)),
-        *(contracts.beside(spec, root, name) for name in names if name),
+        *(contracts.beside(spec, root, name) for name in names),
     ]
     return {os.path.relpath(path, root) for path in paths if path}
 

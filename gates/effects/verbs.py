@@ -23,8 +23,10 @@ _FIX = "run `gates effects compile`, and commit what it writes"
 
 
 def report(results: Iterable[Result]) -> Report:
+    """A later result takes the place of an earlier one of its name."""
     clock = time.monotonic()
-    return Report("effects", tuple(results), time.monotonic() - clock)
+    latest = {result.name: result for result in results}
+    return Report("effects", tuple(latest.values()), time.monotonic() - clock)
 
 
 def audit(catalog: Catalog, paths: Sequence[Path] = ()) -> Iterator[Result]:
@@ -85,22 +87,19 @@ def gate(call: GateCall) -> Report:
 
 
 def _modules(catalog: Catalog, paths: Sequence[Path]) -> dict[str, tuple[str, bytes]]:
+    """By each module's path, its spec and its content."""
     owners: dict[str, str] = {}
     for spec in suite.spec_files(catalog):
         if (other := owners.setdefault(compiler.module_path(spec), spec)) != spec:
             raise GatesError(
                 f"{other} and {spec} would both compile to {compiler.module_path(spec)}; rename one"
             )
-    return {
-        compiler.module_path(each.file): (
-            each.file,
-            compiler.module(
-                suite.cases(each, catalog),
-                compiler.fingerprints(catalog.root, suite.sources(each, catalog.root)),
-            ),
-        )
-        for each in suite.load(catalog, paths)
-    }
+    modules = {}
+    for loaded in suite.load(catalog, paths):
+        sources = compiler.fingerprints(catalog.root, suite.sources(loaded, catalog.root))
+        content = compiler.module(suite.cases(loaded, catalog), sources)
+        modules[compiler.module_path(loaded.file)] = loaded.file, content
+    return modules
 
 
 def _holds(path: Path, content: bytes) -> bool:

@@ -26,7 +26,8 @@ from gates.errors import suggestion
 VARIABLE = re.compile(r"\$(\$?)\{([\w-]+)\}")  # `$${name}` is the escape
 
 
-def check(spec: Spec) -> None:
+def checked(spec: Spec) -> Spec:
+    """The spec, with its scenarios expanded."""
     defined: list[str] = []
     for variable in spec.variables:
         _check_variables(spec, variable.at, variable.value, defined)
@@ -34,18 +35,15 @@ def check(spec: Spec) -> None:
             raise spec.error(variable.at, f"the variable `{variable.name}` is defined twice; keep one")
         defined.append(variable.name)
     names = set()
-    for scenario in expanded(spec):
+    expanded = tuple(_referenced(spec, row) for scenario in spec.scenarios for row in _rows(spec, scenario))
+    for scenario in expanded:
         if scenario.name in names:
             raise spec.error(scenario.at, f"two scenarios are named {written(scenario.name)}; rename one")
         names.add(scenario.name)
         _check_prediction(spec, scenario)
         _check_stimuli(spec, scenario)
         _check_variables(spec, scenario.at, replace(scenario, context=(), name=""), defined)
-
-
-def expanded(spec: Spec) -> list[Scenario]:
-    """One scenario for each row of an outline, with every reference replaced by its value."""
-    return [_referenced(spec, row) for scenario in spec.scenarios for row in _rows(spec, scenario)]
+    return replace(spec, expanded=expanded)
 
 
 def _rows(spec: Spec, outline: Scenario) -> list[Scenario]:
@@ -69,14 +67,13 @@ def _rows(spec: Spec, outline: Scenario) -> list[Scenario]:
 
 def _referenced(spec: Spec, scenario: Scenario) -> Scenario:
     def value(reference: Reference) -> Any:
-        sources = (
-            scenario.deliveries if reference.source == "deliver" else [scenario.when] * bool(scenario.when)
-        )
+        calls = [scenario.when] if scenario.when else []
+        sources = scenario.deliveries if reference.source == "deliver" else calls
         if reference.index is None and len(sources) > 1:
             raise spec.error(reference.at, "there are several deliveries; pick one, as in @deliver[0]")
         if (reference.index or 0) >= len(sources):
             raise spec.error(reference.at, f"this scenario has no such `{reference.source}` to refer to")
-        found = getattr(sources[reference.index or 0], "payload", None)
+        found = sources[reference.index or 0].payload
         for key in reference.path.split("."):
             known = {str(i): item for i, item in enumerate(found)} if isinstance(found, list) else found
             if not isinstance(known, dict) or key not in known:

@@ -105,6 +105,24 @@ def test_a_table_that_comes_and_goes_is_seen(db):
     assert [record.type for record in adapter.drain()] in (["CREATE", "INSERT", "DROP"], ["ALTER"])
 
 
+@pytest.mark.parametrize(
+    ("columns", "then", "more"),
+    [
+        ("a", "CREATE INDEX own ON fresh (a)", []),
+        ("a UNIQUE, id INTEGER PRIMARY KEY AUTOINCREMENT", "", []),
+        ("a, id INTEGER PRIMARY KEY", "UPDATE fresh SET id = id + 10", []),
+        ("a", "DELETE FROM fresh WHERE a = 1", [("WRITE", "fresh")]),
+        ("a, id INTEGER PRIMARY KEY AUTOINCREMENT", "DELETE FROM fresh", [("WRITE", "fresh")]),
+        ("a", "CREATE TABLE brief (a); DROP TABLE brief", [("ALTER", "sqlite_master")]),
+        ("a", "CREATE INDEX other ON items (n)", [("ALTER", "sqlite_master")]),
+    ],
+)
+def test_sqlite_a_new_table_hides_nothing_that_leaves_a_trace(lite, columns, then, more):
+    adapter = lite.watch()
+    lite.run(f"CREATE TABLE fresh ({columns}); INSERT INTO fresh (a) VALUES (1), (2); {then}")
+    assert [change for change in seen(adapter) if change[0] != "INSERT"] == [("CREATE", "fresh"), *more]
+
+
 def test_postgres_sees_rows_that_are_undone_in_a_new_table(pg):
     adapter = pg.watch()
     pg.run("CREATE TABLE fresh AS SELECT 1 AS a; INSERT INTO fresh VALUES (2); DELETE FROM fresh WHERE a = 2")

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gates.effects import compare, parser, wellformed
+from gates.effects import compare, parser
 from gates.effects.matching import differences, pair_unordered
 from gates.effects.model import Absent, AnyValue, Case, Exactly, Matching
 from gates.effects.notation import written
-from gates.effects.records import Record
+from gates.effects.records import Record, Reply
 from gates.errors import InputError
 from tests.project import REPOSITORY
 
@@ -33,7 +33,7 @@ def test_the_loose_form_needs_no_pragma_indentation_or_schemas():
         'when: Lend {\nbook: "b1", days: 7,\n}\n'
         'predict success:\nmail has [{ any: true }]\nlog has [ Lent { "a:b": @when.days }, book.moved ]'
     )
-    (lends,) = wellformed.expanded(spec)
+    (lends,) = spec.expanded
     assert [line.kind for line in spec.statements] == ["touches", "enforce", "rejects"]
     assert lends.context == ('book "b1" is on the shelf, #3 from', "the left")
     assert [written(line.records) for line in lends.has] == [
@@ -43,14 +43,12 @@ def test_the_loose_form_needs_no_pragma_indentation_or_schemas():
 
 
 def test_outlines_actors_and_indexed_deliveries():
-    first, second, saga = wellformed.expanded(
-        parse(
-            HEAD + 'scenario outline "o":\nwhen (as clerk): Lend { book: <id> }\npredict rejection <why>:\n'
-            'response 404 { text: matching <why> }\nexamples:\n| id | why |\n# a gap\n| 1 | "A|B" |\n| null | C |\n'
-            'scenario "saga":\ndeliver A { n: 1 } to bus\ndeliver B { n: [2] } to bus\npredict success:\n'
-            "bus has unordered [ C { n: @deliver[1].n.0 } ]"
-        )
-    )
+    first, second, saga = parse(
+        HEAD + 'scenario outline "o":\nwhen (as clerk): Lend { book: <id> }\npredict rejection <why>:\n'
+        'response 404 { text: matching <why> }\nexamples:\n| id | why |\n# a gap\n| 1 | "A|B" |\n| null | C |\n'
+        'scenario "saga":\ndeliver A { n: 1 } to bus\ndeliver B { n: [2] } to bus\npredict success:\n'
+        "bus has unordered [ C { n: @deliver[1].n.0 } ]"
+    ).expanded
     assert (first.name, first.when.actor, first.code) == ("o [1]", "clerk", "A|B")
     assert (second.when.payload, second.response.values) == ({"book": None}, {"text": Matching("C")})
     assert (saga.has[0].ordering, saga.has[0].records[0].values) == ("unordered", {"n": 2})
@@ -194,3 +192,18 @@ def test_each_kind_of_difference_has_its_rule_and_index(predicted, ordered, foun
     captured = [Record("A", {"n": 1}), Record("A", {"n": 2}), Record("B", about={"table": "t"})]
     findings = compare.footprint(case, parsed.has[0], captured, ordered)
     assert [(finding.rule, finding.context["index"]) for finding in findings] == found
+
+
+@pytest.mark.parametrize(
+    ("body", "is_named"),
+    [
+        ({"errors": [{"code": "NOT_FOUND"}]}, True),
+        ({"NOT_FOUND": True}, True),
+        ("sorry:\nNOT_FOUND.", True),
+        ({"code": "USER_NOT_FOUND"}, False),
+        ({"code": "NOT_FOUND_YET"}, False),
+    ],
+)
+def test_a_rejection_is_named_only_by_its_whole_id(body, is_named):
+    (parsed,) = parse(scenario("").replace("success", "rejection NOT_FOUND")).scenarios
+    assert (not compare.response(Case("a.feat", parsed), Reply(404, body))) == is_named

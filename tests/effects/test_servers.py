@@ -77,8 +77,8 @@ def test_two_runs_on_one_redis_take_turns(project, redis_url):
         "specs/a.feat", 'spec H-1 "Hit"\nscenario "s":\nwhen: Hit\npredict success:\ncache has [ INCRBY ]'
     )
     with project.start("gates", "effects", "run") as first:
-        project.gates("effects", "run")
-        assert first.wait() == 0
+        said = project.gates("effects", "run").stderr + first.communicate()[1]
+    assert (first.returncode, said.count("waiting for another run")) in ((0, 0), (0, 1))
 
 
 def test_scenarios_are_isolated_and_a_lost_adapter_is_never_empty(project, postgres_url, redis_url):

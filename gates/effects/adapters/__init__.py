@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,6 +14,7 @@ from gates.effects.model import Pattern
 from gates.effects.records import Record
 from gates.effects.settings import Service
 from gates.errors import Inconclusive
+from gates.files import locked
 
 __all__ = ["BUILT_IN", "Adapter", "Inconclusive", "Place", "Record", "Unsupported"]
 
@@ -28,6 +31,10 @@ BUILT_IN = {
 
 def say_waiting() -> None:
     print("waiting for another run to finish with the same data", file=sys.stderr)
+
+
+def taking_turns(lock: Path) -> AbstractContextManager[None]:
+    return locked(lock, waiting=functools.cache(say_waiting))  # it is called at every try, and says so once
 
 
 class Unsupported(Inconclusive):

@@ -9,18 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gates.digests import Stamp, is_settled
 from gates.effects.adapters import Adapter, Inconclusive, Place, Record, Unsupported
 from gates.effects.adapters.deletions import Deletions
-from gates.effects.adapters.tables import as_column
 from gates.effects.model import Pattern
-from gates.effects.records import decoded
-
-_TICK = 50_000_000  # nanoseconds within which two writes may get the same time
+from gates.effects.records import decoded, encoded
 
 
 @dataclass(frozen=True)
 class _File:
-    stamp: tuple[int, ...]
+    stamp: Stamp
     content: bytes  # of a link, its target
     mode: int
     is_link: bool
@@ -94,7 +92,7 @@ class Folder(Adapter):
             raise Unsupported("a seeded file needs a `path` inside the folder")
         earlier, name = self.drain(), str(target.relative_to(self._root.resolve()))
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.write_text(str(as_column(fields.get("text", fields))), encoding="utf-8")
+        target.write_text(str(encoded(fields.get("text", fields))), encoding="utf-8")
         self._pending = earlier + [record for record in self.drain() if record.details.get("path") != name]
 
     def stored(self, wanted: Sequence[Pattern]) -> list[Record]:
@@ -114,22 +112,22 @@ class Folder(Adapter):
             if self._may_be_missing and not self._root.exists():
                 return {}
             raise Inconclusive(f"{self._root} is not a folder; create it, or correct `files`")
-        settled, self._looked, found = self._looked - _TICK, time.time_ns(), {}
+        earlier, self._looked, found = self._looked, time.time_ns(), {}
         for folder, folders, names in os.walk(self._root, onerror=_raise):
             for path in (Path(folder, name) for name in (*names, *folders)):
-                if (is_link := path.is_symlink()) or path.is_file():
-                    name, stat = str(path.relative_to(self._root)), path.lstat()
-                    stamp = (stat.st_ino, stat.st_size, stat.st_ctime_ns)
-                    if (
-                        (known := self._files.get(name))
-                        and known.stamp == stamp
-                        and stat.st_ctime_ns < settled
-                    ):
-                        found[name] = known
-                    else:
-                        content = os.fsencode(os.readlink(path)) if is_link else path.read_bytes()
-                        found[name] = _File(stamp, content, stat.st_mode, is_link)
+                if path.is_symlink() or path.is_file():
+                    name = str(path.relative_to(self._root))
+                    found[name] = _read(path, self._files.get(name), earlier)
         return found
+
+
+def _read(path: Path, known: _File | None, known_at: int) -> _File:
+    status, is_link = path.lstat(), path.is_symlink()
+    stamp = (status.st_mode, status.st_ctime_ns, status.st_size, status.st_ino)
+    if known and known.stamp == stamp and is_settled(stamp, known_at):
+        return known
+    content = os.fsencode(os.readlink(path)) if is_link else path.read_bytes()
+    return _File(stamp, content, status.st_mode, is_link)
 
 
 def _raise(error: OSError) -> None:
@@ -138,6 +136,6 @@ def _raise(error: OSError) -> None:
 
 def _record(type: str, path: str, file: _File, aliases: tuple[str, ...] = ()) -> Record:
     text = file.content.decode(errors="replace")
-    fields = data if isinstance(data := decoded(text), dict) else {"text": text}
+    fields = data if isinstance(data := decoded(file.content), dict) else {"text": text}
     details = {"path": path, "text": text, "size": len(file.content)}
     return Record(type, {"path": path, **fields}, {}, details, aliases)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import email
 import email.policy
+import functools
 import logging
 import threading
 from typing import Any
@@ -13,14 +14,16 @@ from aiosmtpd.smtp import SMTP, AuthResult, Envelope
 
 from gates.effects.adapters import Adapter, Inconclusive, Place, Record
 
+# The library parses a header again each time that it looks at it.
+_POLICY = email.policy.default.clone(header_factory=functools.lru_cache(email.policy.default.header_factory))
+
 
 class Mailbox(Adapter):
     _thread: threading.Thread | None = None
 
     def listen(self) -> int:
-        logging.getLogger("mail.log").setLevel(
-            logging.ERROR
-        )  # it warns of its own deprecations at each login
+        # It warns of its own deprecations at each login.
+        logging.getLogger("mail.log").setLevel(logging.ERROR)
         self.is_watching = self.gave_up = False
         self._received: list[tuple[str | None, list[str], bytes]] = []
         self._loop = asyncio.new_event_loop()
@@ -89,7 +92,7 @@ class _Session(SMTP):
 
 
 def _record(sender: str | None, recipients: list[str], content: bytes) -> Record:
-    message = email.message_from_bytes(content, policy=email.policy.default)
+    message = email.message_from_bytes(content, policy=_POLICY)
     headers = {name.lower(): str(value) for name, value in message.items()}
     own = {name[2:]: value for name, value in headers.items() if name.startswith("x-")}
     fields: dict[str, Any] = {**own, "from": sender, "to": recipients, "subject": headers.get("subject", "")}

@@ -13,14 +13,14 @@ from typing import Any
 import redis
 
 from gates.effects.adapters import Adapter, Inconclusive, Place, Record, Unsupported
-from gates.effects.adapters.tables import as_column
 from gates.effects.model import Pattern
-from gates.effects.records import decoded
+from gates.effects.records import decoded, encoded
 
 _LINE = re.compile(rb"\S+ \[(\d+) (\S+)\] (.*)", re.S)
 _ARGUMENT = re.compile(rb'"((?:[^"\\]|\\.)*)"', re.S)
 _MESSAGES = ("PUBLISH", "SPUBLISH")
 _WHOLE = ("FLUSHALL", "FLUSHDB", "SWAPDB")
+_READERS = {b"hash": "HGETALL", b"set": "SMEMBERS", b"list": "LRANGE 0 -1", b"zset": "ZRANGE 0 -1"}
 _PARTS = {"SET": ("value",), "SETNX": ("value",), "SETEX": ("seconds", "value"), "PUBLISH": ("message",)}
 
 
@@ -91,12 +91,9 @@ class RedisWrites(Adapter):
     def stored(self, wanted: Sequence[Pattern]) -> list[Record]:
         named = [p.values.get("key") if isinstance(p.values, dict) else None for p in wanted]
         aliases = tuple(pattern.type for pattern in wanted if pattern.type)
+        are_literal = all(isinstance(key, str) for key in named)
         with self._connected():
-            keys = (
-                {str(key).encode() for key in named}
-                if all(isinstance(k, str) for k in named)
-                else self._keys()
-            )
+            keys = {str(key).encode() for key in named} if are_literal else self._keys()
             found = [(key, self._read(key)) for key in sorted(keys)]
         return [
             Record("KEY", it, {"key": key.decode(errors="replace")}, {}, aliases) for key, it in found if it
@@ -106,22 +103,16 @@ class RedisWrites(Adapter):
         kind = self._ask("TYPE", key)
         if kind == b"string":
             return {"value": self._ask("GET", key).decode(errors="replace")}
-        commands = {
-            b"hash": ["HGETALL"],
-            b"set": ["SMEMBERS"],
-            b"list": ["LRANGE", 0, -1],
-            b"zset": ["ZRANGE", 0, -1],
-        }
-        if kind not in commands:
+        if kind not in _READERS:
             return {} if kind == b"none" else {"kind": kind.decode()}
-        name, *bounds = commands[kind]  # type: ignore[misc]
-        items = [item.decode(errors="replace") for item in self._ask(name, key, *bounds)]  # type: ignore[has-type]
+        name, *bounds = _READERS[kind].split()
+        items = [item.decode(errors="replace") for item in self._ask(name, key, *bounds)]
         if kind == b"hash":
             return {"fields": dict(zip(items[::2], items[1::2], strict=True))}
         return {"value": sorted(items) if kind == b"set" else items}
 
     def _send(self, *command: Any) -> Any:
-        words = [(w if isinstance(w := as_column(word), str) else json.dumps(w)).encode() for word in command]
+        words = [(w if isinstance(w := encoded(word), str) else json.dumps(w)).encode() for word in command]
         with self._connected():
             self._touch(words[0].decode(), words)
             return self._write(*words)

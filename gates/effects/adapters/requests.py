@@ -13,8 +13,7 @@ from socketserver import TCPServer, ThreadingMixIn
 from typing import Any
 
 from gates.effects.adapters import Adapter, Inconclusive, Record, Unsupported
-from gates.effects.adapters.tables import as_column
-from gates.effects.records import decoded
+from gates.effects.records import decoded, encoded
 from gates.effects.settings import CannedReply
 
 _KEYS = [field.name for field in dataclasses.fields(CannedReply)]
@@ -56,10 +55,11 @@ class Recorder(Adapter):
         if unknown := values.keys() - set(_KEYS):
             raise Unsupported(f"a seeded reply has no `{min(unknown)}`; it takes {', '.join(_KEYS)}")
         kinds = {"method": str, "path": str, "status": int, "headers": dict}
-        for name in (name for name in kinds if name in values and not isinstance(values[name], kinds[name])):
-            fix = 'write it as in { method: "POST", path: "/a/*", status: 503, headers: {} }'
-            raise Unsupported(f"the `{name}` of a seeded reply is of the wrong kind; {fix}")
-        self._seeded.append(CannedReply(**{**values, "body": str(as_column(values.get("body", "{}")))}))
+        for name, kind in kinds.items():
+            if name in values and not isinstance(values[name], kind):
+                fix = 'write it as in { method: "POST", path: "/a/*", status: 503, headers: {} }'
+                raise Unsupported(f"the `{name}` of a seeded reply is of the wrong kind; {fix}")
+        self._seeded.append(CannedReply(**{**values, "body": str(encoded(values.get("body", "{}")))}))
 
     def _answer(self, request: Record) -> CannedReply:
         self._received.append(request)
@@ -122,9 +122,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _record(self, content: bytes) -> Record:
         (path, _, query), body = self.path.partition("?"), decoded(content)
-        if self.headers.get_content_type() == "application/x-www-form-urlencoded" and not isinstance(
-            body, dict
-        ):
+        is_form = self.headers.get_content_type() == "application/x-www-form-urlencoded"
+        if is_form and not isinstance(body, dict):  # curl and urllib label JSON as a form
             body = _form(content.decode(errors="replace"))
         fields = body if isinstance(body, dict) else {"body": body} if content else {}
         about = {"path": path, **({"query": _form(query)} if query else {})}

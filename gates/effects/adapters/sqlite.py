@@ -11,11 +11,11 @@ from typing import Any
 
 from gates import state
 from gates.digests import digest
-from gates.effects.adapters import Place, say_waiting, sqlite_triggers
+from gates.effects.adapters import Place, sqlite_triggers, taking_turns
 from gates.effects.adapters.sqlite_triggers import LOG, Table
-from gates.effects.adapters.tables import Change, Journal, Ledger, Tables, as_column, quoted
+from gates.effects.adapters.tables import Change, Journal, Ledger, Tables, quoted
+from gates.effects.records import encoded
 from gates.errors import Inconclusive
-from gates.files import locked
 
 _OURS = f"name GLOB '{LOG}*'"
 
@@ -47,9 +47,7 @@ class SqliteJournal(Journal):
         self._ledger, self._pending, self._reshaped = Ledger(), list[Change](), False
         with contextlib.ExitStack() as stack:
             if not place.temporary:
-                stack.enter_context(
-                    locked(state.folder(place.root) / "locks" / digest(str(path))[:16], waiting=say_waiting)
-                )
+                stack.enter_context(taking_turns(state.folder(place.root) / "locks" / digest(str(path))[:16]))
             self._db = sqlite3.connect(path, timeout=10, isolation_level=None)
             stack.callback(self._db.close)
             if place.temporary:
@@ -81,7 +79,7 @@ class SqliteJournal(Journal):
         values = f"({names}) VALUES ({marks})" if row else "DEFAULT VALUES"
         with self._transaction("IMMEDIATE"):
             self._collect()
-            self._db.execute(f"INSERT INTO {quoted(table)} {values}", [*map(as_column, row.values())])
+            self._db.execute(f"INSERT INTO {quoted(table)} {values}", [*map(encoded, row.values())])
             made = list(self._logged())
         own = next((change for change in made if (change.action, change.table) == ("INSERT", table)), None)
         self._pending += [change for change in made if change is not own and not silent]
@@ -177,6 +175,7 @@ class SqliteJournal(Journal):
 
     def _schema_changes(self) -> list[Change]:
         before, digests, self._reshaped = self._schema, self._digests, True
+        statements = self._version("schema") - self._schema_version
         still = {name for (name,) in self._rows(f"SELECT tbl_name FROM sqlite_master WHERE {_OURS}")}
         kept = still & self._tables.keys()
         changes = [Change("DROP", name) for name in self._tables if name not in kept]
@@ -185,12 +184,28 @@ class SqliteJournal(Journal):
         self._install()
         for name, table in self._tables.items():
             if name not in kept:
-                rows = self._rows(f"SELECT {table.cells()} FROM {quoted(name)}")
-                changes += [Change("CREATE", name), *(Change("INSERT", name, table.fields(r)) for r in rows)]
+                changes += self._created(table)
             elif self._schema["table", name] != before["table", name]:
                 changes.append(Change("ALTER", name))
         changes += [Change("WRITE", name) for name, now in self._digests.items() if now != digests.get(name)]
-        return changes or [Change("ALTER", "sqlite_master")]
+        # Each statement counts once. A new table's own indexes and triggers are part of its CREATE.
+        new = [change.table for change in changes if change.action == "CREATE"]
+        owners = self._rows(f"SELECT tbl_name FROM sqlite_master WHERE sql NOT NULL AND NOT {_OURS}")
+        explained = sum(name in new for (name,) in owners)
+        explained += sum(change.action in ("DROP", "ALTER") for change in changes)
+        if statements > explained or not changes:
+            changes.append(Change("ALTER", "sqlite_master"))
+        return changes
+
+    def _created(self, table: Table) -> Iterator[Change]:
+        """It had no triggers yet. Only a gap in its row numbers shows that it has held other rows."""
+        rows = self._rows(f"SELECT {table.cells()} FROM {quoted(table.name)}")
+        yield Change("CREATE", table.name)
+        yield from (Change("INSERT", table.name, table.fields(row)) for row in rows)
+        highest = max((row[0] or 0 for row in rows), default=0)
+        counted = self._counts and self._rows("SELECT seq FROM sqlite_sequence WHERE name = ?", table.name)
+        if (counted and counted[0][0] > highest) or (not table.has_key and highest > len(rows)):
+            yield Change("WRITE", table.name)
 
     def _install(self) -> None:
         self._uninstall()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -206,10 +205,6 @@ def _stem(name: str) -> str:
 def _common(rows: list[dict[str, Any]], columns: Iterable[str]) -> dict[str, str | int]:
     first = {name: rows[0][name] for name in columns if type(rows[0].get(name)) in (str, int)}
     return {name: value for name, value in first.items() if all(row.get(name) == value for row in rows)}
-
-
-def as_column(value: Any) -> Any:
-    return json.dumps(value) if isinstance(value, dict | list) else value
 
 
 def quoted(name: str) -> str:
