@@ -19,10 +19,6 @@ _BY_GIT = re.compile(
 _BREAKING = re.compile(r"breaking[ -]changes?\s*:", re.IGNORECASE)
 
 
-def is_by_git(subject: str) -> bool:
-    return bool(_BY_GIT.match(subject))
-
-
 def lines_of(text: str, comment: str | None = None) -> list[str]:
     """The message as git will keep it. `comment` starts the lines that git is about to remove."""
     lines = [line.rstrip() for line in text.split("\n")]
@@ -36,7 +32,7 @@ def lines_of(text: str, comment: str | None = None) -> list[str]:
 def faults(lines: list[str], options: Options) -> Iterator[tuple[str, str]]:
     """The rule id and message of each fault."""
     subject = lines[0]
-    if is_by_git(subject):
+    if _BY_GIT.match(subject):
         return
     if not _SUBJECT.match(subject) and _SUBJECT.match(subject.replace("\xa0", " ")):
         yield "commit:format", "a no-break space follows the colon; type a plain one"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -44,20 +45,13 @@ def locales(
         [catalog.options(n) for n, e in catalog.entries.items() if e.uses == "locales"] if catalog else []
     )
     chosen = (listed[:1] if folders else listed) or [Options()]
-    reports = [
-        check.run(
-            root,
-            dataclasses.replace(
-                options,
-                folders=tuple(os.path.relpath(folder, root) for folder in folders) or options.folders,
-                reference=reference or options.reference,
-                languages=tuple(name for given in languages for name in given.split(","))
-                or options.languages,
-                ignore=ignore or options.ignore,
-            ),
-            catalog=catalog,
-        )
-        for options in chosen
-    ]
+    given: dict[str, Any] = {
+        "folders": tuple(os.path.relpath(folder, root) for folder in folders),
+        "reference": reference,
+        "languages": tuple(name for names in languages for name in names.split(",")),
+        "ignore": ignore,
+    }
+    given = {name: value for name, value in given.items() if value}
+    reports = [check.run(root, dataclasses.replace(options, **given), catalog=catalog) for options in chosen]
     results = tuple(result for report in reports for result in report.results)
     output.finish(Report("locales", results, sum(report.seconds for report in reports)))

@@ -24,9 +24,7 @@ _SUFFIX = re.compile(rf"(.+)_({'|'.join(CATEGORIES)})")
 class Message:
     forms: dict[str, str]  # by plural form; a plain text has the one form ""
     line: int | None = None
-    source: dict[str, str] = field(
-        default_factory=dict
-    )  # gettext's own text, which stands in for an empty one
+    source: dict[str, str] = field(default_factory=dict)  # gettext's id, which stands in for an empty text
     is_fuzzy: bool = False
     lacking: tuple[str, ...] = ()  # plural forms that the file's header promises
 

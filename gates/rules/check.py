@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from gates import globs
 from gates.errors import GatesError, Inconclusive, suggestion
 from gates.findings import Report, Result
 from gates.rulebook import Rule
-from gates.rules import book, judging, scan, waivers
+from gates.rules import book, judging, matching, scan, waivers
 from gates.rules.book import Book
 from gates.rules.judging import Judgement
 from gates.rules.model import Check, Project, Settings
@@ -34,7 +33,8 @@ def run(project: Project, changed: Collection[str] | None = None, only: Sequence
     rules = book.load(project)
     checks = _chosen(rules, only)
     own = set(rules.paths)  # a rule's text would satisfy or break its own check
-    files = [path for path in Tree(project.root, ".").files if path not in own]
+    tree = Tree(project.root, ".", meanwhile=lambda: _compile(checks))
+    files = [path for path in tree.files if path not in own]
     narrowed = None if changed is None or _moves_files(project, changed) else frozenset(changed)
     scopes = _scopes(files, checks, narrowed)
     work = _work(scopes)
@@ -67,6 +67,12 @@ def _chosen(rules: Book, only: Sequence[str]) -> list[Check]:
     return [check for check in rules.checks if not only or check.rule.id in only]
 
 
+def _compile(checks: Sequence[Check]) -> None:
+    for check in checks:
+        globs.matcher(check.gate.files)
+        matching.screen(check.gate)
+
+
 def _moves_files(project: Project, changed: Collection[str]) -> bool:
     """A change to the catalog's `layout` or `rules` section can give every check other files or rules."""
     is_set = project.layout or project.settings != Settings()
@@ -76,11 +82,11 @@ def _moves_files(project: Project, changed: Collection[str]) -> bool:
 def _scopes(files: Sequence[str], checks: Sequence[Check], changed: frozenset[str] | None) -> list[_Scope]:
     @functools.cache
     def scope(patterns: tuple[str, ...], spans_files: bool, rule_changed: bool) -> _Scope:
-        matching = globs.select(patterns, files)
-        dead = tuple(globs.unmatched(patterns, files) if matching else patterns)
+        covered = globs.select(patterns, files)
+        dead = tuple(globs.unmatched(patterns, files) if covered else patterns)
         if changed is None or rule_changed or (spans_files and globs.select(patterns, changed)):
-            return _Scope(tuple(matching), True, dead, matching)
-        return _Scope(tuple(path for path in matching if path in changed), False, dead, matching)
+            return _Scope(tuple(covered), True, dead, covered)
+        return _Scope(tuple(path for path in covered if path in changed), False, dead, covered)
 
     return [scope(c.gate.files, c.gate.spans_files, c.rule.path in (changed or ())) for c in checks]
 
@@ -99,8 +105,9 @@ def _work(scopes: Sequence[_Scope]) -> dict[str, list[int]]:
 def _bystanders(files: Sequence[str], scopes: Sequence[_Scope], changed: frozenset[str] | None) -> list[str]:
     """Files of the kinds that are checked. A waiver in one that no check covers shows that it has slipped out."""
     distinct = {id(scope): scope for scope in scopes}.values()
-    kinds = tuple({os.path.splitext(path)[1] for scope in distinct for path in scope.covered} - {""})
-    return [path for path in files if path.endswith(kinds) and (changed is None or path in changed)]
+    endings = {path[path.rfind(".") :] for scope in distinct for path in scope.covered if "." in path}
+    kinds = tuple(ending for ending in endings if "/" not in ending)
+    return [path for path in files if (changed is None or path in changed) and path.endswith(kinds)]
 
 
 def _scope_doubts(check: Check, scope: _Scope) -> Judgement:

@@ -53,7 +53,7 @@ def insert(state: State, step: Step, before: str, first: int, is_planned: bool) 
     names = [task.step["name"] for task in state.agenda]
     if before not in names[first:]:
         raise GatesError(f"no step `{before}` is still to come; {suggestion(before, names[first:])}")
-    if step.name in {*names, *state.facts, *state.values} or not re.fullmatch(r"\w[\w-]*", step.name):
+    if step.name in {*names, *state.facts, *state.values} or not re.fullmatch(model.NAME, step.name):
         raise GatesError(f"`{step.name}` is taken, or is not a plain word; give the step another name")
     place = names.index(before, first)
     certain = (task.step for task in state.agenda[place:] if not task.step.keys() & {"when", "when_changed"})

@@ -21,7 +21,7 @@ class Look:
     """One look at the checkout. Git works on it while the caller does something else."""
 
     def __init__(self, root: Path, base: str) -> None:
-        self._root, self._base = root, base
+        self._root, self._diff = root, git.Diff(root, base)
         listing = ("ls-files", "-z", "--others", "--exclude-standard")
         self._listed = git.Call(root, *listing, "--cached", "-v", "--", ":/")
         self._ignored = git.Call(root, *listing, "--ignored", "--directory", "--", ":/")
@@ -31,10 +31,7 @@ class Look:
 
         The first is taken against a fixed commit, so that a change cannot be hidden by committing it.
         """
-        try:
-            seen = git.changed(self._root, self._base)
-        finally:
-            listed, places = os.fsdecode(self._listed.output()), self._ignored.paths()
+        seen, listed, places = self._diff.paths(), os.fsdecode(self._listed.output()), self._ignored.paths()
         for tag, path in _NOT_COMPARED.findall("\0" + listed):
             if TOOL_MADE.isdisjoint(path.split("/")) and (tag != "S" or os.path.lexists(self._root / path)):
                 seen.append(path.rstrip("/"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -59,3 +60,10 @@ def lines(status: dict[str, Any]) -> Iterator[str]:
         yield f"\n{wording.printable(status['hand_off'])}"
     if status["order"]:
         yield f"\nThe work order is {shown_path(status['order'])}"
+
+
+def events(status: dict[str, Any]) -> Iterator[str]:
+    for row in status["journal"]:
+        when = time.strftime("%F %T", time.localtime(row["at"]))
+        line = f"{when} {row['event']:<9} {row['step']}  {row['detail']}"
+        yield wording.printable(line.partition("\n")[0].rstrip())

@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gates import state
+from gates.catalog import loading
 from gates.errors import GatesError, shown_path, suggestion
 from gates.findings import Finding, Report, Result
 from gates.reports import wording
-from gates.reports.output import Output, output_options
+from gates.reports.output import Output, json_option, output_options
 from gates.work import checklist, journal
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def start(
         engine.allow(allow)
         return engine.advance()
 
-    _conduct(lambda opened: runs.begin_or_resume(opened, name, goal, instructions, _pairs(given)), go, output)
+    _conduct(lambda opened: runs.begin_or_resume(opened, name, goal, instructions, given), go, output)
 
 
 @work.command("next")
@@ -89,22 +90,28 @@ def next_step(
     answer: str | None, extend: int, allow: tuple[str, ...], brief: bool, stop_hook: bool, output: Output
 ) -> None:
     """Run the current gate, then print the failure or the next work order."""
-    from gates.work import runs
+    from gates.work import changes, runs
+
+    if stop_hook:
+        from gates.work.stop_hook import remind
+
+        return remind()
+    look: changes.Look | None = None
+
+    def take_up(opened: Journal) -> State:
+        nonlocal look
+        current = runs.under_way(opened)
+        if current.phase == "ordered":  # git looks at the work while the engine loads
+            look = changes.Look(runs.catalog_path().parent, current.base)
+        return current
 
     def go(engine: Engine) -> Order | None:
         engine.allow(allow)
-        engine.extend(extend)
-        if extend and engine.state.phase == "open" and engine.state.order:
-            engine.state.phase = "ordered"
+        engine.resume(extend)
         engine.hand_in(answer)
-        return engine.advance()
+        return engine.advance(look)
 
-    if not stop_hook:
-        _conduct(runs.under_way, go, output, brief)
-    else:
-        from gates.work.stop_hook import remind
-
-        remind()
+    return _conduct(take_up, go, output, brief)
 
 
 @work.command()
@@ -124,7 +131,6 @@ def run(
     output: Output,
 ) -> None:
     """Have the roster's agents do each step. The same command resumes."""
-    from gates.catalog import loading
     from gates.work import runs
 
     def take_up(opened: Journal) -> State:
@@ -135,7 +141,7 @@ def run(
             raise GatesError(
                 "`run` needs `work.agents.default` in the catalog; without an agent, use `start` and `next`"
             )
-        return runs.begin_or_resume(opened, name, goal, instructions, _pairs(given))
+        return runs.begin_or_resume(opened, name, goal, instructions, given)
 
     def go(engine: Engine) -> Order | None:
         engine.allow(allow)
@@ -155,11 +161,9 @@ def run(
     "--all", "everything", is_flag=True, help=f"List every step, not just the last {_LISTED_STEPS}."
 )
 @click.option("--journal", "events", is_flag=True, help="List every event of the run.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 def status(everything: bool, events: bool, as_json: bool) -> None:
     """Show the checklist of the latest run. It runs no gate."""
-    from gates.catalog import loading
-
     root, found = (loading.find() or loading.load().path).parent, None
     if state.has_database(root):
         with journal.opened(root) as opened:
@@ -168,18 +172,10 @@ def status(everything: bool, events: bool, as_json: bool) -> None:
                 found |= {"journal": list(map(dict, opened.rows(latest)))} if events else {}
     if as_json:
         print(json.dumps(found or {"verdict": "inconclusive", "status": "none", "steps": []}, indent=2))
-    elif found and events:
-        for row in found["journal"]:
-            when = time.strftime("%F %T", time.localtime(row["at"]))
-            print(
-                wording.printable(
-                    f"{when} {row['event']:<9} {row['step']}  {row['detail']}".split("\n")[0].rstrip()
-                )
-            )
+    elif found:
+        print("\n".join(checklist.events(found) if events else checklist.lines(found)))
     else:
-        print(
-            "\n".join(checklist.lines(found)) if found else "No run yet; `gates work start NAME` begins one."
-        )
+        print("No run yet; `gates work start NAME` begins one.")
 
 
 @work.command()
@@ -239,11 +235,12 @@ def _conduct(
     brief: bool = False,
 ) -> None:
     from gates.work import runs
-    from gates.work.engine import Engine
 
     path, clock = runs.catalog_path(), time.monotonic()
     with runs.holding(path.parent) as opened:
         current = take_up(opened)
+        from gates.work.engine import Engine
+
         with output.terminal() as terminal:
             engine = Engine(runs.catalog_of(current, path), current, opened, terminal)
             order = go(engine)
@@ -276,9 +273,3 @@ def _print_order(order: Order, engine: Engine, output: Output, brief: bool) -> N
         print(f"\n{wording.printable(text).rstrip()}\n")
     file = shown_path(order.file)
     print(f"Do `{order.step}` as {file} says, then run `gates work next`.", file=output.stream)
-
-
-def _pairs(given: tuple[str, ...]) -> dict[str, str]:
-    if bare := [pair for pair in given if "=" not in pair]:
-        raise GatesError(f"--set takes NAME=VALUE, not `{bare[0]}`")
-    return dict(pair.split("=", 1) for pair in given)

@@ -64,15 +64,8 @@ class _Commit:
             raise Stop("work:not-committed", "a merge, rebase or pick is under way; finish it first")
         names = {posixpath.normpath(self._prefix + path): path for path in paths}
         self._ours("read-tree", self._head)
-        self._ours(
-            "update-index",
-            "--add",
-            "--remove",
-            "--replace",
-            "-z",
-            "--stdin",
-            stdin="".join(f"{n}\0" for n in names),
-        )
+        listed = "".join(f"{name}\0" for name in names)
+        self._ours("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listed)
         shared = {n: rows for n, *rows in self._differences() if names.get(n) in self._at.state.earlier}
         self._set(
             {n: self._without_earlier(n, names[n], *rows) for n, rows in shared.items()}, self._own_index

@@ -27,7 +27,7 @@ class Stop(Exception):
         self.finding, self.verdict = Finding(rule, message, context=context), verdict
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Suite:
     name: str
     command: str
@@ -36,7 +36,7 @@ class Suite:
     is_remote: bool
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Context:
     catalog: Catalog
     state: State

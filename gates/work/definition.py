@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
@@ -15,30 +14,12 @@ from gates.catalog import checks, parse
 from gates.catalog import placeholders as braces
 from gates.catalog.model import Catalog
 from gates.errors import GatesError, suggestion
-from gates.work import model, team, values
-from gates.work.model import Settings, Step, Workflow
+from gates.work import model, steps, team, values
+from gates.work.model import Settings, Workflow
 from gates.yamlfile import Document, Where
 
 WORKFLOWS, PROMPTS = Path(__file__).with_name("workflows"), Path(__file__).with_name("prompts")
 BUILT_IN = ("tdd", "feature", "source-first")
-_GIVEN = ("goal", "layout", "example", "push", "suites", "team", "rules_folder", "journey")
-_GATES = (
-    "gate",
-    "baseline",
-    "red",
-    "adds_tests",
-    "green",
-    "dry_run",
-    "survey",
-    "rules",
-    "answer",
-    "commit",
-    "unmarks",
-)
-_OF_GROUPS = ("for_each", "lanes", "item", "batch", "until", "steps")
-_SUITES = ("baseline", "red", "adds_tests", "green", "dry_run")
-
-Fault = tuple[Where, str]
 
 
 def placeholders(settings: Settings) -> dict[str, tuple[str, ...]]:
@@ -103,7 +84,7 @@ def resolve(
         workflow = replace(own, steps=usual.steps, inputs={**usual.inputs, **own.inputs})
     for key in (given or {}).keys() - workflow.inputs.keys():
         raise GatesError(f"`{name}` takes no `{key}`; {suggestion(key, workflow.inputs)}")
-    for key in workflow.inputs.keys() & {*_GIVEN}:
+    for key in workflow.inputs.keys() & {*steps.GIVEN}:
         raise refuse(("with", key), f"`{key}` is a value that every run has; choose another name")
     inputs = {**workflow.inputs, **(given or {})}
     for key in (key for key, value in inputs.items() if value is None and given is not None):
@@ -121,10 +102,10 @@ def resolve(
         )
     names = {
         *found,
-        *_GIVEN,
+        *steps.GIVEN,
         *(n for step in model.walk(workflow.steps) for n in (step.name, step.into, step.item)),
     }
-    for place, message in _faults(catalog, workflow.steps, found, names):
+    for place, message in steps.faults(catalog, workflow.steps, found, names):
         raise refuse(("with",) if own.uses else place, message)
     return workflow, found
 
@@ -178,66 +159,3 @@ def _values(
         if settings.example
         else "",
     }
-
-
-def _faults(
-    catalog: Catalog, steps: Sequence[Step], found: dict[str, Any], names: set[str]
-) -> Iterator[Fault]:
-    for index, step in enumerate(steps):
-        faults = [*_key_faults(step, steps[:index], found), *_reference_faults(catalog, step, found, names)]
-        for place, message in (*faults, *_faults(catalog, step.steps, found, names)):
-            yield ("steps", index, *place), message
-
-
-def _key_faults(step: Step, earlier: Sequence[Step], taken: Collection[str]) -> Iterator[Fault]:
-    keys = model.as_data(step)
-    if not re.fullmatch(r"\w[\w-]*", step.name) or any(step.name == other.name for other in earlier):
-        yield (
-            ("name",),
-            f"`{step.name}` is repeated, or is not one word of letters, digits and `-_`; rename it",
-        )
-    if (step.answer or step.survey) and (step.into or step.name) in (*taken, *_GIVEN):
-        yield ("name",), f"the answer of `{step.name}` would hide the value of that name; rename the step"
-    if step.budget is not None and step.budget < 1:
-        yield ("budget",), "a budget is a number of attempts, from 1 up"
-    if step.steps:
-        for key in keys.keys() - {*_OF_GROUPS, "name", "when", "when_changed", "budget"}:
-            yield (key,), f"`{key}` has no effect on a group; move it to one of its steps"
-    elif stray := keys.keys() & set(_OF_GROUPS):
-        yield (min(stray),), f"`{min(stray)}` repeats a group; add `steps`"
-    elif not keys.keys() & set(_GATES):
-        yield (), f"nothing would judge `{step.name}`; give it `gate`, `red`, `green` or `answer`"
-    elif not step.has_worker and (step.answer or step.written_suite):
-        yield (), f"nobody is told to do `{step.name}`; give it `prompt` or `kind`"
-    for one in (("for_each", "lanes", "until"), ("red", "adds_tests", "dry_run"), ("red", "green")):
-        if len(both := [key for key in one if key in keys]) > 1:
-            yield (both[1],), f"a step has `{both[0]}` or `{both[1]}`, not both; make two steps"
-
-
-def _reference_faults(
-    catalog: Catalog, step: Step, found: dict[str, Any], names: set[str]
-) -> Iterator[Fault]:
-    """What depends on an item or an answer is checked when its step opens."""
-    for key, written in model.as_data(step).items():
-        if key in ("steps", "prompt", "commit", "marks") or not isinstance(written, str | tuple):
-            continue
-        for template in [written] if isinstance(written, str) else written:
-            is_condition = key in ("when", "until", "batch", "needs")
-            used = [template.removeprefix("not ").strip()] if is_condition else braces.names_in(template)
-            for name in used:
-                first, _, rest = name.partition(".")
-                if first not in names or (first == "layout" and rest not in catalog.layout):
-                    known = [*filter(None, names), *braces.layout_values(catalog.layout)]
-                    yield (key,), f"unknown value `{name}`; {suggestion(name, known)}"
-            if any(name.partition(".")[0] not in found for name in used):
-                continue
-            if key == "needs" and not values.holds([template], found):
-                yield (key,), f"`{step.name}` needs `{template}`, which is empty; set it under `with`"
-            for name in values.texts([template], found) if key in ("gate", "survey", *_SUITES) else ():
-                if key in _SUITES and name not in found["suites"]:
-                    yield (
-                        (key,),
-                        f"there is no suite `{name}` under `prove.suites`; {suggestion(name, found['suites'])}",
-                    )
-                elif key not in _SUITES and name not in catalog.entries:
-                    yield (key,), f"unknown entry `{name}`; {suggestion(name, catalog.entries)}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from gates.findings import Finding, Result
 from gates.reports import wording
 from gates.reports.progress import Progress
 from gates.work import agenda, judge, orders
+from gates.work.changes import Look
 from gates.work.context import Context, Stop, require_ran
 from gates.work.journal import Journal, State
 from gates.work.orders import Order
@@ -26,17 +28,21 @@ class Engine:
         self.catalog, self.state, self._journal, self._progress = catalog, state, journal, progress
         self.results: dict[str, Result] = {}  # the latest for each step
 
-    def advance(self) -> Order | None:
-        """Go on until there is work to order. None if the run is over, or has stopped."""
+    def advance(self, look: Look | None = None) -> Order | None:
+        """Go on until there is work to order. None if the run is over, or has stopped.
+
+        `look` is one at the work that was handed in, if the caller has begun it already.
+        """
         try:
             while at := self._next_step():
                 if self.state.phase == "new":
+                    look = None
                     judge.prepare(at)
                     self.state.phase = "open" if at.step.has_worker and not at.step.check_first else "worked"
                     self._record(at, "opened")
                 if self.state.phase != "worked":
                     return orders.write(at)
-                self._conclude(at, self._judge(at))
+                self._conclude(at, self._judge(at, look or Look(at.root, self.state.base)))
         except Stop as stop:
             self._stopped(stop)
         return None
@@ -50,12 +56,18 @@ class Engine:
         """Work counts only for a step whose order was delivered."""
         if self.state.status == "working" and self.state.phase in ("ordered", "worked"):
             if answer is not None:
-                write_atomically(self._here().answer_file, f"{answer}\n".encode(errors="replace"))
+                write_atomically(self._here().answer_file, os.fsencode(f"{answer}\n"))
             self.state.phase = "worked"
 
     @property
     def is_paused(self) -> bool:
         return bool(self.state.agenda) and self._here().step.by == "person"
+
+    def resume(self, attempts: int) -> None:
+        """More attempts, of which the first is the work that was done since the budget ran out."""
+        self.extend(attempts)
+        if attempts and self.state.phase == "open" and self.state.order:
+            self.state.phase = "ordered"
 
     def is_answered(self, answer: str | None) -> bool:
         return self.is_paused and (answer is not None or self._here().answer_file.exists())
@@ -137,10 +149,10 @@ class Engine:
             )
             raise Stop("work:head-moved", message)
 
-    def _judge(self, at: Context) -> Result:
+    def _judge(self, at: Context, look: Look) -> Result:
         clock = time.monotonic()
         self._progress.started(at.task.path, None)
-        return replace(judge.judge(at), seconds=time.monotonic() - clock)
+        return replace(judge.judge(at, look), seconds=time.monotonic() - clock)
 
     def _conclude(self, at: Context, result: Result) -> None:
         state, task = self.state, at.task

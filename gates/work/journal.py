@@ -23,7 +23,7 @@ _ENDED = "FROM work_journal WHERE run = ? AND event IN ('passed', 'skipped')"
 Snapshot = dict[str, str]  # a digest for each path that differs from the run's first commit; "" if it is gone
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Task:
     """A step that is still to do, with the items of the groups around it."""
 
@@ -37,8 +37,10 @@ class Task:
     is_planned: bool = False  # a worker's plan inserted it
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class State:
+    """All that a run needs to go on."""
+
     workflow: str
     goal: str
     instructions: str

@@ -41,10 +41,10 @@ def prepare(at: Context) -> None:
         pinning.pin_unseen(at)
 
 
-def judge(at: Context) -> Result:
+def judge(at: Context, look: changes.Look) -> Result:
     """The checks write to a draft of the state, which replaces it only if they all pass."""
     state = at.state
-    found, ignored = changes.Look(at.root, state.base).snapshots()
+    found, ignored = look.snapshots()
     changed, unseen = changes.between(state.snapshot, found), changes.between(state.ignored, ignored)
     # A file that is still there has only dropped out of what is watched.
     unseen = [path for path in unseen if path in ignored or not (at.root / path).exists()]

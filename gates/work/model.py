@@ -1,4 +1,7 @@
-"""What users write: the catalog's `work` section, and the steps of a workflow."""
+"""What users write: the catalog's `work` section, and the steps of a workflow.
+
+Every `next` loads these, so they go without the methods that it takes time to generate.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +11,16 @@ from typing import Any, Literal
 
 from gates.schema import Duration, Shape, Texts, key
 
+NAME = r"\w[\w-]*"  # of a step
+
 Form = Literal["text", "plan", "questions", "classification", "checklist", "slices", "review"]
 RulesCheck = Literal["contract", "shared", "unblocked", "layer", "all", "added"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Step(Shape):
+    """One step of a workflow, or a group of steps."""
+
     name: str = key("Shown in the checklist. Its answer is known to later steps by this name.")
     prompt: str = key("What to do. Without this or `kind`, nobody works and only the gate runs.", "")
     kind: str = key("The kind of work: it picks the prompt, the tier, the context and the exemplars.", "")
@@ -55,8 +62,10 @@ class Step(Shape):
         return next((s for s in (self.red, self.adds_tests, self.dry_run) if s is not None), None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Workflow(Shape):
+    """A built-in workflow with its values, or a list of steps."""
+
     description: str = key("One line, shown in lists.", "")
     uses: Literal["tdd", "feature", "source-first"] | None = key("A built-in workflow.", None)
     inputs: dict[str, Any] = key("Values for its steps, each used as `{name}`.", {}, name="with")
@@ -65,15 +74,19 @@ class Workflow(Shape):
     push: str | None = key("An entry to run after each commit. Without it nothing is pushed.", None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Agent(Shape):
+    """Who does the steps of one tier."""
+
     command: str = key("The entry that does a step. It gets `{prompt_file}` and `{model}`.")
     model: str = key("The value of `{model}`.", "")
     timeout: Duration = key("The longest attempt, unless the entry has a `timeout`.", 1800.0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Budgets(Shape):
+    """How often a step may be tried."""
+
     rewrites: int = key("Attempts at a step that writes tests.", 3)
     fixes: int = key("Attempts at a step that makes tests pass.", 5)
     remote: int = key("The most attempts at a step whose gate is remote.", 2)
@@ -81,8 +94,10 @@ class Budgets(Shape):
     other: int = key("Attempts at any other step.", 3)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Settings(Shape):
+    """Workflows, and the agents that follow them."""
+
     agents: dict[str, Agent] = key("The roster, by tier. A tier that is missing gets `default`.", {})
     policy: dict[str, str] = key("The tier for each kind of work.", {})
     prompts: str | None = key("A folder of KIND.md files, which replace or add prompts.", None)

@@ -19,7 +19,7 @@ FORMS = Path(__file__).with_name("forms")
 _OUTPUT_BYTES, _LISTED_FINDINGS, _NOTE_CHARACTERS = 3000, 20, 4000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Order:
     step: str
     file: Path
@@ -39,11 +39,8 @@ def write(at: Context) -> Order:
         f"Kind: {at.kind}",
         f"Attempt: {at.task.turns + 1} of {at.budget}",
     ]
-    facts += (
-        [f"Model: {agent.model} (tier {tier if tier in roster else 'default'})"]
-        if agent and agent.model
-        else []
-    )
+    if agent and agent.model:
+        facts.append(f"Model: {agent.model} (tier {tier if tier in roster else 'default'})")
     sections = [f"## {title}\n\n{body.strip()}" for title, body in _sections(at) if body.strip()]
     text = "\n\n".join([f"# Work order: {at.task.path}", values.shown(facts), *sections]) + "\n"
     file, content = at.folder / f"order-{at.state.orders + 1}.md", text.encode(errors="backslashreplace")
@@ -97,14 +94,10 @@ def _sections(at: Context) -> Iterator[tuple[str, str]]:
     yield "Scope", _scope(at)
     yield "Gate", values.shown(list(_gate(at)))
     if at.form:
-        yield (
-            "Answer",
-            f"Write it to {at.answer_file}\n\n{(FORMS / f'{at.form}.md').read_text(encoding='utf-8')}",
-        )
-    yield (
-        "Last gate output",
-        "The gate printed this:\n\n    " + state.failure.replace("\n", "\n    ") if state.failure else "",
-    )
+        form = (FORMS / f"{at.form}.md").read_text(encoding="utf-8")
+        yield "Answer", f"Write it to {at.answer_file}\n\n{form}"
+    if state.failure:
+        yield "Last gate output", "The gate printed this:\n\n    " + state.failure.replace("\n", "\n    ")
 
 
 def _prompt(at: Context) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gates import git, state, yamlfile
@@ -56,9 +56,11 @@ def abort(opened: Journal) -> str:
 
 
 def begin_or_resume(
-    opened: Journal, name: str, goal: str | None, instructions: str, given: Mapping[str, str]
+    opened: Journal, name: str, goal: str | None, instructions: str, pairs: Sequence[str]
 ) -> State:
-    latest = opened.latest()
+    from gates.engine.plan import parameters
+
+    latest, given = opened.latest(), parameters(pairs)
     if latest is None or latest.is_over:
         return _begin(opened, name, goal or "", instructions, given)
     same = latest.workflow == name and goal in (None, latest.goal) and instructions in latest.instructions

@@ -109,10 +109,11 @@ def _scenarios(at: Context) -> Iterator[Scenario]:
         raise Stop("work:no-features", f"no Gherkin file matches {', '.join(patterns)}")
     for path in paths:
         try:
-            parsed: Any = Parser().parse(
-                rulebook.short_text_of(yamlfile.read(at.root / path), at.root / path)
-            )
-        except (CompositeParserException, ParserException, GatesError) as error:
+            text = rulebook.short_text_of(yamlfile.read(at.root / path), at.root / path)
+            parsed: Any = Parser().parse(text)
+        except GatesError as error:
+            raise Stop("work:bad-gherkin", str(error)) from None
+        except (CompositeParserException, ParserException) as error:
             raise Stop("work:bad-gherkin", f"{path} is not Gherkin: {error}") from None
         yield from _within(path, parsed.get("feature") or {}, ())
 
