@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 _DECLARATION = re.compile(
@@ -15,7 +15,7 @@ _DECLARATION = re.compile(
     r"""|(?:it|test|specify|scenario)(?:\.(?:each\(.*\)|only|concurrent|fails))?[( ]\s*(["'`])(?P<title>.+?)\2"""
     r"|(?:Scenario(?: Outline)?|Example): *(?P<scenario>.+)"
 )
-_IMPORT = re.compile(r"(?:import|from|use|using|require(?:_relative)?|#include)\b|const .*= require\(")
+_IMPORT = re.compile(r"(?:import|from|use|using|require(?:_relative)?|#include) |const .*= require\(")
 _COMMENT = re.compile(r"#(?![\[!]|include)|//")
 _DECORATOR = re.compile(r"@|#\[|\[[A-Z]")
 _CLOSER = re.compile(r"[)\]{}]|end\b")
@@ -24,8 +24,13 @@ _PARAMETER = re.compile(r"%\w|[$#]\{.*?\}|\$\w+|<\w+>")
 Key = tuple[str, ...]  # the lines that open the blocks around a test or function, and last its name
 
 
+class _Code(NamedTuple):
+    body: str = ""
+    rows: tuple[str, ...] = ()  # the inner lines of its decorators, such as a table of parameters
+
+
 class _Parts(NamedTuple):
-    declared: dict[Key, str]
+    declared: dict[Key, _Code]
     loose: list[str]  # the lines outside those, imports aside
     imported: set[str]
 
@@ -36,14 +41,19 @@ def changes(path: str, old: str, new: str, red: Collection[str]) -> Iterator[str
     if not before.declared and _names_one(os.path.basename(path).partition(".")[0], red):
         return  # the file is one test, such as a flow
     for key, code in before.declared.items():
-        if after.declared.get(key) != code and not _names_one(key[-1], red):
+        now = after.declared.get(key, _Code())
+        if (now.body != code.body or _first_lost(code.rows, now.rows)) and not _names_one(key[-1], red):
             yield f"`{key[-1]}`"
-    remaining = iter(map(_bare, after.loose))
-    if gone := next((line for line in before.loose if _bare(line) not in remaining), None):
+    if gone := _first_lost(before.loose, after.loose):
         yield f"the line `{gone[:80]}`"
     used = set(re.findall(r"\w+", new))
     if lost := sorted((before.imported - after.imported) & used):
         yield f"the import of `{lost[0]}`"
+
+
+def _first_lost(old: Iterable[str], new: Iterable[str]) -> str | None:
+    remaining = map(_bare, new)
+    return next((line for line in old if _bare(line) not in remaining), None)
 
 
 def _names_one(name: str, tests: Collection[str]) -> bool:
@@ -57,16 +67,16 @@ def _parts(text: str) -> _Parts:
     around: list[tuple[int, str]] = []
     lines = [(len(line) - len(line.lstrip()), line.strip()) for line in text.splitlines()]
     lines = [(indent, line) for indent, line in lines if line and not _COMMENT.match(line)]
-    decorators: list[str] = []
+    decorators, rows = list[str](), list[str]()
     start = 0
     while start < len(lines):
         indent, line = lines[start]
         around = [outer for outer in around if outer[0] < indent]
         declaration = _DECLARATION.match(line)
         if not (declaration or _DECORATOR.match(line) or _IMPORT.match(line)):
-            parts.loose.extend([*decorators, line])
+            parts.loose.extend([*decorators, *rows, line])
             around.append((indent, _bare(line)))
-            start, decorators = start + 1, []
+            start, decorators, rows = start + 1, [], []
             continue
         block = [line, *_rest_of_block(lines, start)]
         start += len(block)
@@ -74,13 +84,14 @@ def _parts(text: str) -> _Parts:
             name = declaration["function"] or declaration["title"] or declaration["scenario"]
             key = (*(opener for _, opener in around), name)
             # A second one of the same name would replace the first.
-            parts.declared[key] = parts.declared.get(key, "") + _bare("".join([*decorators, *block]))
-            decorators = []
+            body = parts.declared.get(key, _Code()).body + _bare("".join([*decorators, *block]))
+            parts.declared[key] = _Code(body, tuple(rows))
+            decorators, rows = [], []
         elif _DECORATOR.match(line):
-            decorators += block
+            decorators, rows = [*decorators, line], [*rows, *block[1:]]
         else:
             parts.imported.update(re.findall(r"\w+", " ".join(block)))
-    parts.loose.extend(decorators)
+    parts.loose.extend([*decorators, *rows])
     return parts
 
 

@@ -105,6 +105,7 @@ describe('add', () => {
   });
 });
 """
+TABLE = "@cases([\n    1,\n])\ndef test_a(a):\n    assert a\n"
 NEW = "  it('is new', () => {\n    expect(add(1, 1)).toBe(2);\n  });\n"
 
 
@@ -124,6 +125,8 @@ NEW = "  it('is new', () => {\n    expect(add(1, 1)).toBe(2);\n  });\n"
         (PYTHON, "assert value", "pass", [], ["`check`"]),
         (PYTHON, "LIMIT = 3", "LIMIT = 9", [], ["the line `LIMIT = 3`"]),
         (PYTHON, "from app import add", "add = lambda a, b: a + b", [], ["the import of `add`"]),
+        (TABLE, "    1,\n", "    1,\n    2,\n", [], []),
+        (TABLE, "    1,\n", "    2,\n", [], ["`test_a`"]),
         (JAVASCRIPT, "  it('keeps", NEW + "  it('keeps", [], []),
         (JAVASCRIPT, "toBe(0)", "toBeDefined()", ["add sums"], ["`keeps zero`"]),
         (JAVASCRIPT, "toBe(0)", "toBe(1)", ["app::add keeps zero"], []),
