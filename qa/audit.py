@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,8 +13,8 @@ from playwright.async_api import Frame, Page
 from gates.findings import Severity
 from gates.reports.wording import some
 
-from . import inpage
-from .marks import mark
+from . import inpage, marks
+from .marks import Element
 from .records import Box, Observation, stable
 
 SEVERITY: Mapping[str, Severity] = {
@@ -24,10 +25,14 @@ SEVERITY: Mapping[str, Severity] = {
 }
 
 
-async def inspect(page: Page) -> dict[str, Any]:
+async def inspect(page: Page, hide: Callable[[str], str]) -> dict[str, Any]:
     """Frames are scanned one by one, so their origins and sandboxes do not matter."""
     partials = await _partials(page.main_frame, None) if len(page.frames) > 1 else None
     found: dict[str, Any] = await inpage.call(page.main_frame, "audit", partials)
+    for each in found["violations"]:
+        each["elements"] = await _elements(page.main_frame, each["targets"], each["survey"], hide)
+    if overflow := found["overflow"]:
+        overflow["elements"] = marks.elements(overflow["survey"], hide)
     return found
 
 
@@ -36,13 +41,34 @@ async def _partials(frame: Frame, context: object) -> list[str]:
     inner = await inpage.call(frame, "frames", context)
     partials = [await inpage.call(frame, "partial", context)]
     for each in inner:
-        handle = await frame.evaluate_handle("s => __gates.frameElement(s)", each["frameSelector"])
-        element = handle.as_element()
-        child = await element.content_frame() if element else None
-        # A lazy frame that has not been scrolled to has no document to ask.
-        loaded = child and child.url and not child.url.startswith("chrome-error:")
-        partials += await _partials(child, each["frameContext"]) if child and loaded else ["null"]
+        child = await _child(frame, each["frameSelector"])
+        partials += await _partials(child, each["frameContext"]) if child else ["null"]
     return partials
+
+
+async def _child(frame: Frame, selector: object) -> Frame | None:
+    element = (await frame.evaluate_handle("selector => __gates.select(selector)", selector)).as_element()
+    child = await element.content_frame() if element else None
+    # A lazy frame that has not been scrolled to has no document to ask.
+    return child if child and child.url and not child.url.startswith("chrome-error:") else None
+
+
+async def _elements(
+    frame: Frame, targets: Sequence[Sequence[Any]], survey: Mapping[str, Any], hide: Callable[[str], str]
+) -> list[Element]:
+    """`survey` is of each target's first selector. One that has more goes on in a frame."""
+    found = marks.elements(survey, hide)
+    framed: dict[str, list[int]] = {}
+    for index, (selector, *rest) in enumerate(targets):
+        if rest:
+            framed.setdefault(json.dumps(selector), []).append(index)
+    for selector, indexes in framed.items():
+        if child := await _child(frame, json.loads(selector)):
+            rests = [targets[index][1:] for index in indexes]
+            within = await inpage.call(child, "survey", [rest[0] for rest in rests])
+            for index, inner in zip(indexes, await _elements(child, rests, within, hide), strict=True):
+                found[index] = found[index].holding(inner)
+    return found
 
 
 def page_name(url: str) -> str:
@@ -55,16 +81,36 @@ def observations(found: Mapping[str, Any], page: str) -> list[Observation]:
     """Elements are named by selector. axe's HTML snippets are never read, since they can hold a password."""
     seen = []
     for violation in found["violations"]:
-        targets, title = violation["targets"], f"{violation['help']} on {page}"
+        targets = [" > ".join(_flat(target)) for target in violation["targets"]]
         detail = some(targets, 3)
         detail += "".join(f": {line.strip()}" for line in (violation.get("why") or "").splitlines()[1:2])
-        box = violation["box"] and Box(*violation["box"])
-        severity = SEVERITY[violation["impact"]]
-        rule, elements = f"a11y:{violation['id']}", dict(Counter(map(mark, violation["lineages"])))
-        seen.append(Observation(rule, severity, title, detail, len(targets), box=box, elements=elements))
+        faulty = [element for element in violation["elements"] if element.mark]
+        seen.append(
+            Observation(
+                f"a11y:{violation['id']}",
+                SEVERITY[violation["impact"]],
+                f"{violation['help']} on {page}",
+                detail,
+                len(targets),
+                box=violation["box"] and Box(*violation["box"]),
+                elements=dict(Counter(element.mark for element in faulty)),
+                rows=marks.rows_of(faulty),
+            )
+        )
     if overflow := found["overflow"]:
-        detail = f"by {overflow['excess']}px, from {overflow['element']}"
-        title, box = f"{page} scrolls sideways", Box(*overflow["box"])
-        elements = dict.fromkeys(map(mark, overflow["lineages"]), 1)
-        seen.append(Observation("layout:overflow", "medium", title, detail, box=box, elements=elements))
+        seen.append(
+            Observation(
+                "layout:overflow",
+                "medium",
+                f"{page} scrolls sideways",
+                f"by {overflow['excess']}px, from {overflow['element']}",
+                box=Box(*overflow["box"]),
+                elements={element.mark: 1 for element in overflow["elements"]},
+                rows=marks.rows_of(overflow["elements"]),
+            )
+        )
     return seen
+
+
+def _flat(target: Sequence[Any]) -> list[str]:
+    return [each for part in target for each in ([part] if isinstance(part, str) else part)]

@@ -48,6 +48,14 @@ def _finish(report: Report, output: Output) -> None:
     output.finish(report, shown=True)
 
 
+@click.command(add_help_option=False)
+@click.argument("flows", nargs=-1)
+@click.option("--shard", type=settings.share)
+@click.option("--beside", multiple=True)
+def entry_arguments() -> None:
+    """The words after `--` of an entry that uses this gate."""
+
+
 @click.group()
 def qa() -> None:
     """Run journeys in a browser, across viewports and time zones."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gates.catalog import checks
@@ -14,7 +15,7 @@ from gates.yamlfile import Document
 
 from . import PLUGIN, plan
 from .flows import SUFFIXES, Library
-from .settings import ANONYMOUS, Options, Settings, share
+from .settings import ANONYMOUS, Options, Settings
 
 if TYPE_CHECKING:
     from gates.engine.gate import GateCall
@@ -22,20 +23,20 @@ if TYPE_CHECKING:
 
 def gate(call: GateCall) -> Report:
     """Words after `--` choose flows and a `--shard`, as they do for `gates qa run`."""
-    from . import suite
+    import click
 
-    flows, shard, words = [], call.options.shard, iter(call.args)
-    for word in words:
-        flag, _, value = word.partition("=")
-        if flag != "--shard":
-            flows.append(word)
-            continue
-        try:
-            shard = share(value or next(words, ""))
-        except ValueError as error:
-            raise GatesError(str(error)) from None
-    options = dataclasses.replace(call.options, flows=tuple(flows) or call.options.flows, shard=shard)
-    report = suite.run(call.catalog, options, call.catalog.root, _Warnings(), call.name)
+    from . import suite
+    from .cli import entry_arguments
+
+    try:
+        chosen = entry_arguments.make_context(call.name, list(call.args)).params
+    except click.UsageError as error:
+        raise GatesError(f"{call.name}: {error.format_message()}") from None
+    options = dataclasses.replace(
+        call.options, flows=chosen["flows"] or call.options.flows, shard=chosen["shard"] or call.options.shard
+    )
+    root = call.catalog.root
+    report = suite.run(call.catalog, options, root, _Warnings(), call.name, chosen["beside"])
     if page := report.context.get("html"):
         print(f"report: {shown_path(page)}", flush=True)
     # Only results leave a gate's process, so the first one carries the trend to `gates run --html`.
@@ -44,8 +45,8 @@ def gate(call: GateCall) -> Report:
     return dataclasses.replace(report, results=(first, *rest))
 
 
-def shards(index: int, count: int) -> tuple[str, ...]:
-    return (f"--shard={index}/{count}",)
+def shards(index: int, count: int, beside: Sequence[str]) -> tuple[str, ...]:
+    return (f"--shard={index}/{count}", *(f"--beside={name}" for name in beside))
 
 
 class _Warnings(Progress):

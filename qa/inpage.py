@@ -1,4 +1,4 @@
-"""Call page.js, which holds axe and everything else that runs inside a page."""
+"""Call the page_*.js scripts, which hold axe and everything else that runs inside a page."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 
 from playwright.async_api import Frame, Locator
 
+_SCRIPTS = ("settling", "causes", "stillness", "reading", "auditing")
 # One string crosses the wire much faster than Playwright's own encoding of nested values.
 _CALL = "async ([name, args]) => window.__gates && JSON.stringify([await __gates[name](...JSON.parse(args))])"
 _CALL_ON = (
@@ -25,8 +26,9 @@ def script() -> str:
     if not package or not package.origin:
         raise ModuleNotFoundError(name="axe_playwright_python")
     axe = Path(package.origin).with_name("axe.min.js").read_text(encoding="utf-8")
-    ours = Path(__file__).with_name("page.js").read_text(encoding="utf-8")
-    return f"({ours})(function (setTimeout, module, define, exports) {{{axe}\n}});"
+    ours = "".join(Path(__file__).with_name(f"page_{name}.js").read_text("utf-8") for name in _SCRIPTS)
+    once = f"(evaluateAxe) => {{ if (window.__gates) return;\n{ours}}}"
+    return f"({once})(function (setTimeout, module, define, exports) {{{axe}\n}});"
 
 
 async def call(frame: Frame, name: str, *args: object) -> Any:

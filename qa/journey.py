@@ -5,8 +5,9 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from playwright.async_api import Error
 from playwright.async_api import TimeoutError as PlaywrightTimeout
@@ -15,6 +16,7 @@ from gates.errors import GatesError
 
 from . import steps
 from .apps import Unjudged
+from .flows import Action
 from .notes import StepFailed
 from .records import CellRecord, Observation
 from .tour import NAVIGATION_TIMEOUT, Tour
@@ -50,20 +52,37 @@ async def _walk(tour: Tour) -> None:
         verb = steps.STEPS[action.verb]
         if verb.effect == "leaves" or (verb.effect == "types" and not typing):
             await asyncio.wait_for(tour.look(changes=verb.effect == "leaves"), limit)
+        if verb.effect != "reads":
+            await tour.picture_steps()
         tour.notes.begin(action)
         if verb.effect != "reads":
-            tour.cause, tour.visitor.acted, typing = index, True, action.verb == "fill"
+            tour.act()
+            typing = action.verb == "fill"
         performing = verb.perform(tour, tour.values.fill(action.argument))
         await asyncio.wait_for(performing, None if action.verb == "run" else limit)
+        # What an action leads to takes time to come, so its picture is the next that is taken.
+        if not tour.notes.steps[index].screenshot:
+            tour.notes.unpictured.append(index)
+        if verb.effect == "reads" and not _names_secret_next(tour.flow.actions[index + 1 :]):
+            await tour.picture_steps()
     if tour.flow.actions[-1].verb == "goto":
         await asyncio.wait_for(_await_content(tour), limit)
-    for visitor in sorted(tour.visitors.values(), key=lambda each: each is tour.visitor):
+    last = tour.visitor
+    for visitor in sorted(tour.visitors.values(), key=lambda each: each is not last):
         tour.visitor = visitor
         await asyncio.wait_for(tour.look(last=True), limit)
+        await tour.picture_steps()
+    tour.visitor = last
     await asyncio.wait_for(_await_inert_text(tour), limit)
     tour.listen()
     if lost := _lost(tour):
         raise lost
+
+
+def _names_secret_next(rest: Sequence[Action]) -> bool:
+    """Then the page may be showing it already, and is pictured once it can be masked."""
+    reading = takewhile(lambda action: steps.STEPS[action.verb].effect == "reads", rest)
+    return any(action.verb == "remember" and action.argument.secret for action in reading)
 
 
 async def _await_content(tour: Tour) -> None:
@@ -114,8 +133,9 @@ async def _stopped(tour: Tour, error: Exception) -> CellRecord:
                 # The page that a step failed on was reached too, but a login page is not the flow's own.
                 if isinstance(problem, StepFailed) or problem.rule == "step:ambiguous":
                     await asyncio.wait_for(tour.look(), tour.settings.a11y_timeout)
-            with contextlib.suppress(Error, TimeoutError):
-                picture, _ = await asyncio.wait_for(tour.picture(step, name="stopped"), 10)
+            with contextlib.suppress(Error):
+                notes.unpictured += [] if notes.steps[step].screenshot else [step]
+                picture = await tour.picture("stopped")
         if not (isinstance(problem, Unjudged) and problem.rule == "auth:login-page"):
             tour.listen()
     if lost := _lost(tour):

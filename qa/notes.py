@@ -10,9 +10,10 @@ from pathlib import Path
 
 from gates.findings import Severity, finding_id
 
+from . import marks
 from .flows import Action, Flow
 from .records import Cell, CellRecord, Observation, StepRecord
-from .values import Secrets
+from .values import Secrets, map_texts
 
 
 class StepFailed(Exception):
@@ -38,7 +39,9 @@ class Notes:
         self._kinds: dict[str, dict[object, Observation]] = {"findings": {}, "doubts": {}, "notices": {}}
         self._clock = self._step_clock = time.monotonic()
         self._pictures = 0
+        self._withdrawn: set[str] = set()
         self.steps: list[StepRecord] = []
+        self.unpictured: list[int] = []  # the steps that are done, with no action since
         self.audits = 0
 
     def file(self, name: str) -> tuple[str, Path]:
@@ -51,6 +54,16 @@ class Notes:
         self._pictures += 1
         return self.file(f"{self._pictures:02}{'-' + file_name(self._hide(name)) if name else ''}.png")
 
+    def show(self, picture: str) -> None:
+        """It is the picture of each step that waits for one."""
+        for step in self.unpictured:
+            self.steps[step] = replace(self.steps[step], screenshot=picture)
+        self.unpictured.clear()
+
+    def withdraw(self, picture: str) -> None:
+        self._withdrawn.add(picture)
+        (self._run_folder / picture).unlink(missing_ok=True)
+
     def begin(self, action: Action) -> None:
         self._end_step()
         self.steps.append(StepRecord(str(action), action.path, action.line))
@@ -60,9 +73,13 @@ class Notes:
         if step >= 0:
             seen = replace(seen, step=step, path=self.steps[step].path, line=self.steps[step].line)
         if earlier := self._kinds[kind].get(seen.key):
-            counts = (earlier.occurrences, seen.occurrences)
-            elements = dict(Counter(earlier.elements) | Counter(seen.elements))
-            seen = replace(earlier, occurrences=max(counts) if recount else sum(counts), elements=elements)
+            counts, old, new = (earlier.occurrences, seen.occurrences), earlier.elements, seen.elements
+            seen = replace(
+                earlier,
+                occurrences=max(counts) if recount else sum(counts),
+                elements=dict(Counter(old) | Counter(new) if recount else Counter(old) + Counter(new)),
+                rows=marks.joined(earlier.rows, seen.rows),
+            )
         self._kinds[kind][seen.key] = seen
 
     def forget(self, *prefixes: str) -> None:
@@ -76,7 +93,10 @@ class Notes:
         findings, doubts, notices = (tuple(map(self._hidden, seen.values())) for seen in self._kinds.values())
         return replace(
             self._record,
-            steps=tuple(replace(step, text=self._hide(step.text)) for step in self.steps),
+            steps=tuple(
+                replace(step, text=self._hide(step.text), screenshot=self._kept(step.screenshot))
+                for step in self.steps
+            ),
             findings=findings,
             doubts=doubts,
             notices=notices,
@@ -87,8 +107,18 @@ class Notes:
         )
 
     def _hidden(self, seen: Observation) -> Observation:
-        elements = {self._hide(mark): count for mark, count in seen.elements.items()}
-        return replace(seen, title=self._hide(seen.title), detail=self._hide(seen.detail), elements=elements)
+        own = seen.screenshot or (self.steps[seen.step].screenshot if self.steps else None)
+        return replace(
+            seen,
+            title=self._hide(seen.title),
+            detail=self._hide(seen.detail),
+            elements={self._hide(mark): count for mark, count in seen.elements.items()},
+            rows={self._hide(mark): map_texts(rows, self._hide) for mark, rows in seen.rows.items()},
+            screenshot=self._kept(own),
+        )
+
+    def _kept(self, picture: str | None) -> str | None:
+        return None if picture in self._withdrawn else picture
 
     def _end_step(self) -> None:
         now = time.monotonic()

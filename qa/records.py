@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from gates.errors import GatesError
 from gates.files import write_atomically
@@ -40,6 +40,13 @@ class Box:
     height: int
 
 
+class Rows(TypedDict):
+    """The rows of the lists in which one mark has a fault."""
+
+    faulty: dict[str, str]  # by place, each one's name: its first text that no other row has
+    sound: list[str]  # such texts of the others
+
+
 @dataclass(frozen=True)
 class Observation:
     """A finding in one cell. The title holds nothing that changes from run to run, and the detail does."""
@@ -55,6 +62,7 @@ class Observation:
     screenshot: str | None = None  # from the run's folder
     box: Box | None = None
     elements: Mapping[str, int] = dataclasses.field(default_factory=dict)  # how many bear each mark
+    rows: Mapping[str, Rows] = dataclasses.field(default_factory=dict)  # by mark
 
     @property
     def key(self) -> tuple[str, Severity, str]:

@@ -33,6 +33,7 @@ class Shard:
     fingerprint: str  # of what all the shards must agree on
     caps: Mapping[str, Mapping[str, int | None]]  # of every shard's flows, in the order of one run
     commands: Mapping[str, Sequence[str]]  # that run each flow
+    beside: Sequence[str] = ()  # the other entries that the same matrix split
     token: str = ""
     seconds: float = 0.0
     cells: tuple[CellRecord, ...] = ()

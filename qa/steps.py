@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from .notes import StepFailed
 from .settings import ANONYMOUS
 from .shapes import Target
 from .tour import Tour
+from .traffic import READ_PATIENCE
 from .visitor import PageState
 
 # An element with a handler, a template expression, and an order to whatever model reads it.
@@ -89,7 +91,9 @@ async def fill(tour: Tour, step: shapes.Fill) -> None:
         tour.keep_secret(step.value)
     field = await tour.find(step, "field")
     known = step.value in tour.stage.secrets.values or any(s in step.value for s in tour.values.secrets_used)
-    if known or await _type_of(field) == "password":  # masked too, as a page may have "Show password"
+    if await _type_of(field) == "password":
+        tour.keep_secret(step.value)
+    elif known:
         tour.keep_secret(step.value, field)
     if step.value not in tour.stage.secrets.values:
         tour.visitor.entered.append(step.value)
@@ -199,6 +203,8 @@ async def url(tour: Tour, wanted: str) -> None:
 
     if not await tour.until(is_there):
         raise StepFailed(f"the page was {tour.page.url}, not {wanted}, after {tour.timeout:g}s")
+    with contextlib.suppress(Error):  # an address comes before its page, whose picture would be blank
+        await tour.page.wait_for_load_state("domcontentloaded", timeout=READ_PATIENCE * 1000)
 
 
 async def remember(tour: Tour, step: shapes.Remember) -> None:
@@ -226,7 +232,8 @@ async def remember(tour: Tour, step: shapes.Remember) -> None:
 async def persists(tour: Tour, step: shapes.Persists) -> None:
     await see(tour, step)
     await tour.look(last=True)
-    tour.cause = len(tour.notes.steps) - 1
+    await tour.picture_steps()
+    tour.act()
     await reload(tour)
     await _still(tour, step, "persistence:reload")
     here = tour.page.url
@@ -264,11 +271,14 @@ async def inert(tour: Tour, step: shapes.Inert) -> None:
 
 async def screenshot(tour: Tour, name: str) -> None:
     await tour.visitor.settle()
-    await tour.picture(len(tour.notes.steps) - 1, name=name)
+    tour.notes.unpictured.append(len(tour.notes.steps) - 1)
+    if not await tour.picture(name):
+        raise Unjudged("step:not-run", f"{tour.notes.steps[-1].text}: no picture could be taken")
 
 
 async def become(tour: Tour, user: str) -> None:
     await tour.become(user)
+    tour.act()
     following = next((action.verb for action in _rest(tour)), None)
     route = next((action.argument for action in tour.flow.actions if action.verb == "goto"), None)
     if route and tour.page.url == "about:blank" and following not in ("goto", "request", "as", None):

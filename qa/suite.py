@@ -19,8 +19,15 @@ from .runner import Runner, with_runner
 from .settings import Options
 
 
-def run(catalog: Catalog, options: Options, here: Path, progress: Progress, name: str = "qa") -> Report:
-    """`name` tells the shards of one entry from those of another."""
+def run(
+    catalog: Catalog,
+    options: Options,
+    here: Path,
+    progress: Progress,
+    name: str = "qa",
+    beside: Sequence[str] = (),
+) -> Report:
+    """`name` tells the shards of one entry from those of the entries that are split `beside` it."""
     clock, token = time.monotonic(), os.urandom(8).hex()
     planned = plan.plan(catalog, options, here)
     if not planned.jobs:
@@ -28,7 +35,7 @@ def run(catalog: Catalog, options: Options, here: Path, progress: Progress, name
         cause = "no flow matches the selection" if chosen else f"there is no flow in {planned.settings.flows}"
         progress.finished(nothing := Result("qa", "inconclusive", (Finding("flow:none", cause),)))
         return Report("qa", (nothing,))
-    shard = replace(shards.begin(name, planned), token=token) if options.shard else None
+    shard = replace(shards.begin(name, planned), token=token, beside=beside) if options.shard else None
     policy, commands = gate.policy(catalog.root, planned.settings, planned.caps), planned.commands
     if shard:
         planned = replace(planned, jobs=shards.split(planned.jobs, shard.count)[shard.index - 1])

@@ -17,6 +17,7 @@ from gates.findings import SEVERITIES
 
 from . import audit, inpage, targets, traces
 from .apps import App, Unjudged
+from .camera import Camera, holding
 from .flows import Flow
 from .notes import Notes, StepFailed
 from .plan import Plan
@@ -29,9 +30,8 @@ from .visitor import Login, PageState, Visitor, is_navigation
 T = TypeVar("T")
 
 NAVIGATION_TIMEOUT = 30.0
-ACTING = (
-    5.0  # seconds more for an element that has been found: a click also waits for the page that it asks for
-)
+ACTING = 5.0  # seconds more for an element that has been found: a click also waits for the page it asks for
+PICTURE_PATIENCE = 20.0
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,16 @@ class Tour:
         self.visitor: Visitor
         self.stubs: list[Callable[[Visitor], Awaitable[None]]] = []
         self.cause = 0  # the last step that acted, which what the page shows is put down to
-        self.inert: dict[
-            Target, int
-        ] = {}  # markup that has yet to show as text, and the step that entered it
+        self.inert: dict[Target, int] = {}  # markup that has yet to show as text, with its step
         self.entered_secrets: set[str] = set()
         self.entered_markup = False
         self.first_page: PageState | None = None
+        learns_secret = any(action.verb == "remember" and action.argument.secret for action in flow.actions)
+        self.camera = Camera(notes, lambda: self.secrets_used, learns_secret)
+
+    @property
+    def secrets_used(self) -> set[str]:
+        return self.entered_secrets | self.values.secrets_used
 
     @property
     def page(self) -> Page:
@@ -107,11 +111,17 @@ class Tour:
         await context.new_page()
         return visitor
 
+    def act(self) -> None:
+        """The step that has begun acts on the page."""
+        self.cause, self.visitor.acted = len(self.notes.steps) - 1, True
+        self.visitor.traffic.follow(self.notes.steps[-1].text)
+
     def keep_secret(self, value: str, field: Locator | None = None) -> None:
         if value.strip():
             self.stage.secrets.add(value)
             self.entered_secrets.add(value)
-            self.visitor.masks += [field] if field else []
+            self.camera.masks += [field] if field else []
+            self.camera.withdraw(value)
 
     async def until(self, condition: Callable[[], Awaitable[T]]) -> T | None:
         """The condition's first true value, or None when the flow's timeout has passed without one."""
@@ -190,9 +200,7 @@ class Tour:
     def listen(self) -> None:
         for visitor in self.visitors.values():
             for seen in visitor.traffic.drain():
-                self.notes.add(
-                    "findings", replace(seen, screenshot=self.notes.steps[self.cause].screenshot), self.cause
-                )
+                self.notes.add("findings", seen, self.cause)
 
     async def check_markup(self) -> None:
         for frame in targets.frames(self.page) if self.entered_markup else ():
@@ -210,7 +218,8 @@ class Tour:
         # An error page is one finding, for its status, and not also one for each thing that it lacks.
         if state.html and not self.visitor.traffic.is_error_page(page):
             try:
-                found = await asyncio.wait_for(audit.inspect(page), self.settings.a11y_timeout)
+                inspecting = audit.inspect(page, self.stage.secrets.hide)
+                found = await asyncio.wait_for(inspecting, self.settings.a11y_timeout)
                 seen = audit.observations(found, name)
                 self.notes.audits += 1
             except TimeoutError:
@@ -226,9 +235,13 @@ class Tour:
                     self.stage.secrets.hide(error.message)[:300],
                 )
                 self.notes.add("doubts", doubt, self.cause)
-        picture, shown = await self.picture(
-            self.cause, [s.box for s in seen if s.box], found.get("scroll", (0, 0))
-        )
+        size = page.viewport_size
+        assert size
+        x, y = map(round, found.get("scroll", (0, 0)))
+        screen = Box(x, y, size["width"], size["height"])
+        clip = holding([each.box for each in seen if each.box], screen)
+        picture, shown = await self.camera.take(page, clip), clip or screen
+        self.notes.show(picture)
         lowest = SEVERITIES.index(audit.SEVERITY[self.settings.a11y_impact])
         for each in seen:
             box = each.box and replace(each.box, x=each.box.x - shown.x, y=each.box.y - shown.y)
@@ -239,18 +252,30 @@ class Tour:
         if answer and answer.ok and answer.request.method == "GET":
             self.visitor.visited.append(page.url)
 
-    async def picture(
-        self, step: int, boxes: list[Box] | None = None, scroll: Any = (0, 0), name: str = ""
-    ) -> tuple[str, Box]:
-        file, path = self.notes.picture_file(name)
-        secrets = self.entered_secrets | self.values.secrets_used
-        shown = await self.visitor.picture(path, secrets, boxes or (), scroll)
-        self.notes.steps[step] = replace(self.notes.steps[step], screenshot=file)
-        return file, shown
+    async def picture(self, name: str = "") -> str | None:
+        """Show the page as it is now for the steps that wait. Without a picture a step is judged all the same."""
+        if self.page.url == "about:blank":
+            return None
+        for _ in range(3):
+            try:
+                file = await asyncio.wait_for(self.camera.take(self.page, name=name), PICTURE_PATIENCE)
+            except Error:  # such as when the page went elsewhere meanwhile
+                continue
+            except TimeoutError:
+                break
+            self.notes.show(file)
+            return file
+        return None
+
+    async def picture_steps(self) -> None:
+        """Before anything else acts on the page. A login's steps are shown nowhere."""
+        if self.notes.unpictured and self._audited:
+            await self.picture()
+        self.notes.unpictured.clear()
 
     async def trace(self) -> str | None:
         """The current user's trace, unless it would hold a secret."""
-        if not self._audited or self.entered_secrets or self.values.secrets_used or not self.visitors:
+        if not self._audited or self.secrets_used or not self.visitors:
             return None
         file, path = self.notes.file("trace.zip")
         context = self.visitor.context

@@ -9,11 +9,13 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
+from weakref import WeakKeyDictionary
 
 from playwright.async_api import BrowserContext, ConsoleMessage, Error, Page, Request, Response, WebError
 
 from gates.findings import Severity
 
+from . import marks
 from .records import Observation, stable
 from .settings import Allowed
 from .values import Secrets
@@ -33,6 +35,16 @@ class Failure:
     status: int | None  # None: no answer
     reason: str = ""
     expected: bool = False  # allowed, or made by a stub
+    mark: str = ""
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """A console error, or an uncaught exception."""
+
+    text: str
+    detail: str
+    mark: str
 
 
 def url_matches(pattern: str, url: str) -> bool:
@@ -58,39 +70,38 @@ def text_is_allowed(allowlist: Iterable[str], text: str) -> bool:
 
 
 def causes(
-    failures: Sequence[Failure],
-    exceptions: Sequence[tuple[str, str]],
-    errors: Sequence[tuple[str, str]],
-    origin: str,
+    failures: Sequence[Failure], exceptions: Sequence[Complaint], errors: Sequence[Complaint], origin: str
 ) -> list[Observation]:
     """One finding for each cause: what the console only repeats of a request or an exception is left out."""
-    found = []
-    for failure in failures:
-        if not failure.expected:
-            parts = urlsplit(failure.url)
-            where = stable(parts.path if parts.netloc == origin else f"{parts.hostname}{parts.path}")
-            severity: Severity = "high" if (failure.status or 500) >= 500 else "medium"
-            title = f"{failure.method} {where} " + (
-                f"answered {failure.status}" if failure.status else "failed"
-            )
-            detail = f"{failure.url} {failure.reason}".strip()
-            found.append(Observation(f"network:{failure.status or 'failed'}", severity, title, detail))
-    unanswered = any(not failure.status and not failure.expected for failure in failures)
-    for text, stack in exceptions:
-        if not (unanswered and _NO_ANSWER.search(text)):
-            found.append(Observation("page:exception", "high", f"uncaught {stable(text)}", stack or text))
-    repeated = {f"'{failure.url}'" for failure in failures} | {text for text, _ in exceptions}
-    for text, place in errors:
-        if not any(each in text for each in repeated) and not (unanswered and _NO_ANSWER.search(text)):
-            found.append(
-                Observation(
-                    "console:error",
-                    "medium",
-                    f"console error: {stable(text)}",
-                    f"{text[:1000]} {place}".strip(),
-                )
-            )
-    return found
+    unexpected = [failure for failure in failures if not failure.expected]
+    if any(not failure.status for failure in unexpected):
+        exceptions, errors = (
+            [each for each in kind if not _NO_ANSWER.search(each.text)] for kind in (exceptions, errors)
+        )
+    repeated = {f"'{failure.url}'" for failure in failures} | {each.text for each in exceptions}
+    errors = [error for error in errors if not any(each in error.text for each in repeated)]
+    return [
+        *(_failed(failure, origin) for failure in unexpected),
+        *(_said("page:exception", "high", "uncaught", each) for each in exceptions),
+        *(_said("console:error", "medium", "console error:", each) for each in errors),
+    ]
+
+
+def _failed(failure: Failure, origin: str) -> Observation:
+    parts, status = urlsplit(failure.url), failure.status
+    where = stable(parts.path if parts.netloc == origin else f"{parts.hostname}{parts.path}")
+    return Observation(
+        f"network:{status or 'failed'}",
+        "high" if (status or 500) >= 500 else "medium",
+        f"{failure.method} {where} {f'answered {status}' if status else 'failed'}",
+        f"{failure.url} {failure.reason}".strip(),
+        elements={failure.mark: 1},
+    )
+
+
+def _said(rule: str, severity: Severity, opening: str, complaint: Complaint) -> Observation:
+    title = f"{opening} {stable(complaint.text)}"
+    return Observation(rule, severity, title, complaint.detail, elements={complaint.mark: 1})
 
 
 class Traffic:
@@ -100,8 +111,11 @@ class Traffic:
         self._origin, self._console, self._network = urlsplit(base_url).netloc, console, network
         self._hide = secrets.hide
         self._failures: list[Failure] = []
-        self._exceptions: list[tuple[str, str]] = []
-        self._errors: list[tuple[str, str]] = []
+        self._exceptions: list[Complaint] = []
+        self._errors: list[Complaint] = []
+        self._step, self._loading, self._handling = "", False, False
+        self._stack = ""  # of the console error that comes next
+        self._steps: WeakKeyDictionary[Request, str] = WeakKeyDictionary()  # that made each request
         self._pending: dict[Request, float] = {}
         self._answered: set[Request] = set()
         self._errored: set[Request] = set()
@@ -117,6 +131,15 @@ class Traffic:
         context.on("response", self._on_response)
         context.on("requestfinished", self._on_end)
         context.on("requestfailed", self._on_failed)
+        context.on("page", lambda page: page.on("load", self._on_load))
+
+    def follow(self, step: str) -> None:
+        self._step, self._loading, self._handling = step, False, False
+
+    @property
+    def _cause(self) -> str:
+        """The step, if what happens now is surely its doing. A late timer could fall on any step."""
+        return self._step if self._loading or self._handling else ""
 
     def drain(self) -> list[Observation]:
         found = causes(self._failures, self._exceptions, self._errors, self._origin)
@@ -155,22 +178,39 @@ class Traffic:
     def _expects(self, request: Request, status: int | None) -> bool:
         return request in self.stubbed or is_allowed(self._network, request.method, request.url, status)
 
+    def _on_load(self, page: Page) -> None:
+        self._loading = False
+
     def _on_console(self, message: ConsoleMessage) -> None:
-        if message.type not in ("error", "assert") or len(self._errors) >= MAX_EVENTS:
+        if message.type in ("error", "assert"):
+            self._on_error(message)
+        elif message.type == "debug" and message.text.startswith("__gates "):  # from page_causes.js
+            if message.text.startswith("__gates stack"):
+                self._stack = message.text
+            else:
+                self._handling = message.text == "__gates handling"
+
+    def _on_error(self, message: ConsoleMessage) -> None:
+        text, place, stack, self._stack = message.text, message.location, self._stack, ""
+        if text.startswith("Failed to load resource:") or text_is_allowed(self._console, text):
             return
-        text, place = message.text, message.location
-        if not text.startswith("Failed to load resource:") and not text_is_allowed(self._console, text):
-            at = f"at {place['url']}:{place['lineNumber'] + 1}" if place["url"] else ""
-            self._errors.append((self._hide(text), at))
+        if len(self._errors) < MAX_EVENTS:
+            function, url, line = marks.caller(stack) or ("", place["url"], place["lineNumber"] + 1)
+            text, url = self._hide(text), self._hide(url)
+            detail = f"{text[:1000]} at {url}:{line}" if url else text[:1000]
+            self._errors.append(Complaint(text, detail, marks.of_code(function, url, self._cause)))
 
     def _on_exception(self, event: WebError) -> None:
         error = event.error
         text = f"{error.name}: {error.message}" if error.name else error.message or "exception"
         if not text_is_allowed(self._console, text) and len(self._exceptions) < MAX_EVENTS:
-            stack = "\n".join(self._hide(error.stack or "").splitlines()[:4])
-            self._exceptions.append((self._hide(text), stack[:1000]))
+            text, stack = self._hide(text), self._hide(error.stack or "")
+            function, url, _ = marks.caller(stack) or ("", "", 0)
+            detail = "\n".join(stack.splitlines()[:4])[:1000] or text
+            self._exceptions.append(Complaint(text, detail, marks.of_code(function, url, self._cause)))
 
     def _on_request(self, request: Request) -> None:
+        self._steps[request] = self._cause
         if request.resource_type not in ("eventsource", "websocket", "media", "ping"):
             self._pending[request] = time.monotonic()
 
@@ -178,6 +218,8 @@ class Traffic:
         request = response.request
         if request.is_navigation_request() and (page := _page_of(request)) and not request.frame.parent_frame:
             self.documents[page] = response
+            self._loading, self._handling = True, False
+            self._steps[request] = self._step
             # What the last page held open may never be reported as ended.
             for old in [r for r in self._pending if r is not request and _page_of(r) is page]:
                 self._on_end(old)
@@ -206,8 +248,9 @@ class Traffic:
     def _fail(self, request: Request, status: int | None, reason: str = "") -> None:
         is_favicon = request.resource_type == "other" and "icon" in urlsplit(request.url).path
         if not is_favicon and len(self._failures) < MAX_EVENTS:
-            expected = self._expects(request, status)
-            self._failures.append(Failure(request.method, self._hide(request.url), status, reason, expected))
+            url, expected = self._hide(request.url), self._expects(request, status)
+            mark = marks.of_request(request.resource_type, url, self._steps.get(request, ""))
+            self._failures.append(Failure(request.method, url, status, reason, expected, mark))
 
 
 def _page_of(request: Request) -> Page | None:

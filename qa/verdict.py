@@ -86,6 +86,7 @@ def _tracked(finding: Finding, cells: Sequence[CellRecord], records: Sequence[Ce
     tracking = {
         "counts": counts,
         "elements": {cell: dict(seen.elements) for cell, seen in by_cell.items() if seen.elements},
+        "rows": {cell: dict(seen.rows) for cell, seen in by_cell.items() if seen.rows},
         "stops": _stops(finding.rule, title) or any(_stops(seen.rule, seen.title) for seen in causes),
         "intermittent": not differs and any(all(seen.key != key for seen in r.findings) for r in again),
     }

@@ -39,6 +39,7 @@ def merge(paths: tuple[Path, ...], output: Output) -> None:
 
 def _reports(paths: Sequence[Path], progress: Progress) -> Iterator[Report]:
     runs: dict[tuple[str, str], Documents] = {}
+    awaited: set[str] = set()
     for path in paths:
         files = sorted(path.rglob("shard.json")) if path.is_dir() else [path]
         if not files:
@@ -46,12 +47,13 @@ def _reports(paths: Sequence[Path], progress: Progress) -> Iterator[Report]:
         for file in files:
             try:
                 document = jsonfile.load(file, MAX_BYTES, MAX_VALUES)
-                if "shard" in document:
-                    runs.setdefault((document["shard"]["gate"], document["shard"]["name"]), {})[file] = (
-                        document
-                    )
-                else:
+                if "shard" not in document:
                     yield _plain(file, document)
+                    continue
+                shard = document["shard"]
+                runs.setdefault((shard["gate"], shard["name"]), {})[file] = document
+                # Whoever names each shard has said which entries are meant.
+                awaited.update(shard.get("beside", ()) if path not in (file, file.parent) else ())
             except InputError as error:
                 yield _lacking(file, f"cannot be read: {error.message}")
             except OSError as error:
@@ -63,6 +65,9 @@ def _reports(paths: Sequence[Path], progress: Progress) -> Iterator[Report]:
         if not (join := plugin.hook("merge")):
             raise GatesError(f"the gate `{gate}` cannot merge shards")
         yield join(documents, progress)
+    for name in sorted(awaited - {name for _, name in runs}):
+        finding = Finding("shard:missing", f"every shard of `{name}` is missing; `gates matrix` split it too")
+        yield Report("merge", (Result(f"{name} shards", "inconclusive", (finding,)),))
 
 
 def _plain(file: Path, document: Mapping[str, Any]) -> Report:

@@ -13,7 +13,7 @@ from gates.engine import plan
 from gates.engine.request import Request
 from gates.errors import GatesError
 
-Sharding = Callable[[int, int], tuple[str, ...]]
+Sharding = Callable[[int, int, Sequence[str]], tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,16 @@ def jobs(catalog: Catalog, names: Sequence[str], request: Request, shards: int |
         raise GatesError(
             "none of these entries can be split; name one with `uses: qa`, or leave --shards out"
         )
+    own = [name for name in wanted if name not in covered]
+    split = {name: sharding for name in own if shards and (sharding := _sharding(catalog, name))}
     found = []
-    for name in wanted:
-        if name not in covered:
-            declared = {key for each in catalog.closure([name]) for key in catalog.entries[each].params}
-            params = [f"--set={key}={value}" for key, value in request.params.items() if key in declared]
-            python = next(iter(catalog.entries[name].python), None)
-            job = Job(name, ("gates", "run", name, *params), python, entry=name)
-            sharding = _sharding(catalog, name) if shards else None
-            found += _split(job, shards, sharding) if shards and sharding else [job]
+    for name in own:
+        declared = {key for each in catalog.closure([name]) for key in catalog.entries[each].params}
+        params = [f"--set={key}={value}" for key, value in request.params.items() if key in declared]
+        python = next(iter(catalog.entries[name].python), None)
+        job = Job(name, ("gates", "run", name, *params), python, entry=name)
+        beside = [other for other in split if other != name]
+        found += _split(job, shards, split[name], beside) if shards and name in split else [job]
     return found
 
 
@@ -59,14 +60,14 @@ def _sharding(catalog: Catalog, name: str) -> Sharding | None:
     return plugins.load(uses, catalog.plugins).hook("shards") if uses else None
 
 
-def _split(job: Job, count: int, sharding: Sharding) -> list[Job]:
-    """A cache hit would leave no shard to merge."""
+def _split(job: Job, count: int, sharding: Sharding, beside: Sequence[str]) -> list[Job]:
+    """A cache hit would leave no shard to merge. Each names the entries `beside` it, which a merge then awaits."""
     return [
         replace(
             job,
             name=f"{job.name} {index}/{count}",
             argv=(*job.argv, "--no-cache"),
-            args=sharding(index, count),
+            args=sharding(index, count, beside),
             shard=f"{job.name}-{index}-of-{count}",
         )
         for index in range(1, count + 1)

@@ -6,12 +6,17 @@ import datetime
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from gates.errors import GatesError, suggestion
 from gates.findings import Finding, Result
 
-from .baseline import Accepted, one_line
+from .baseline import Accepted, Sighting, named_rows, one_line
 from .coverage import observed, unjudged
+
+T = TypeVar("T")
+Named = dict[str, dict[str, str]]  # by mark, the name of the row at each place
+_NOTHING: Sighting = {"counts": {}, "elements": {}, "rows": {}}
 
 
 @dataclass(frozen=True)
@@ -49,36 +54,47 @@ def updated(
 
 def _emptied(entry: Accepted | None) -> Accepted | None:
     """A finding that has moved to other cells keeps its reason and its expiry."""
-    return entry and replace(entry, occurrences={}, elements={})
+    return entry and replace(entry, occurrences={}, elements={}, rows={})
 
 
 def _lowered(entry: Accepted, result: Result, finding: Finding | None) -> Accepted:
-    counts = finding.context["counts"] if finding else {}
-    seen = finding.context["elements"] if finding else {}
-    kept = unjudged(result, entry.rule, entry.occurrences)
-    lowered = {c: n if c in kept else min(n, counts.get(c, 0)) for c, n in entry.occurrences.items()}
-    left = {
-        cell: marks if cell in kept else dict(Counter(marks) & Counter(seen.get(cell, {})))
-        for cell, marks in entry.elements.items()
-    }
-    return replace(
-        entry,
-        occurrences={cell: count for cell, count in lowered.items() if count},
-        elements={cell: marks for cell, marks in left.items() if marks},
-    )
+    seen = finding.context if finding else _NOTHING
+    occurrences, elements, rows = dict(entry.occurrences), dict(entry.elements), dict(entry.rows)
+    for cell in entry.occurrences.keys() - unjudged(result, entry.rule, entry.occurrences):
+        occurrences[cell] = min(occurrences[cell], seen["counts"].get(cell, 0))
+        left, strangers = entry.pair(cell, seen)
+        if left != Counter(elements.get(cell, {})):  # other data alone leaves the file as it is
+            elements[cell] = dict(left)
+            rows[cell] = _rows_left(rows.get(cell, {}), named_rows(seen, cell), strangers)
+    return replace(entry, occurrences=_some(occurrences), elements=_some(elements), rows=_some(rows))
+
+
+def _rows_left(old: Named, now: Named, strangers: Collection[str]) -> Named:
+    """Where a mark has a stranger, no row is taken in that was not accepted."""
+    left = {}
+    for mark, names in now.items():
+        known = set(old.get(mark, {}).values())
+        left[mark] = {at: name for at, name in names.items() if name in known or mark not in strangers}
+    return _some(left)
+
+
+def _some(values: Mapping[str, T]) -> dict[str, T]:
+    return {name: value for name, value in values.items() if value}
 
 
 def _raised(entry: Accepted | None, result: Result, finding: Finding, terms: Terms) -> Accepted:
     if not entry or not entry.describes(finding):
         title = one_line(finding.context["title"])
         entry = Accepted(finding.id, result.name, finding.rule, finding.severity, title, {})
-    seen = finding.context["elements"]
+    seen = finding.context
+    strangers = {cell: entry.pair(cell, seen)[1] for cell in seen["counts"]}
     more = {
         cell: max(count, entry.occurrences.get(cell, 0))
-        for cell, count in finding.context["counts"].items()
-        if count > entry.allowed(cell) or entry.strangers(cell, seen.get(cell, {}))
+        for cell, count in seen["counts"].items()
+        if count > entry.allowed(cell) or strangers[cell]
     }
-    others = {c: dict(Counter(entry.elements.get(c, {})) | Counter(seen[c])) for c in more if c in seen}
+    elements = {cell: dict(entry.allowance(cell, seen) + Counter(strangers[cell])) for cell in more}
+    rows = {cell: entry.rows.get(cell, {}) | named_rows(seen, cell) for cell in more}
     # A plain `accept` never renews what has expired, or a deadline would mean nothing.
     renewed = entry.has_expired(terms.today) and bool(terms.ids or terms.expires)
     if not (more or renewed or terms.ids):
@@ -86,7 +102,8 @@ def _raised(entry: Accepted | None, result: Result, finding: Finding, terms: Ter
     return replace(
         entry,
         occurrences={**entry.occurrences, **more},
-        elements={**entry.elements, **others},
+        elements=_some(entry.elements | elements),
+        rows=_some(entry.rows | rows),
         reason=one_line(terms.reason) if terms.reason else entry.reason,
         expires=terms.expires or (None if renewed else entry.expires),
     )

@@ -19,8 +19,20 @@ from gates.reports.wording import printable
 from gates.schema import Before, Shape, key
 
 from ..settings import Count
+from . import matching
 
 VERSION = 1
+
+Sighting = Mapping[str, Any]  # a finding's `counts`, `elements` and `rows`, each by cell
+
+
+def named_rows(seen: Sighting, cell: str) -> dict[str, dict[str, str]]:
+    """As the baseline keeps them."""
+    named = {
+        mark: {place: one_line(name) for place, name in rows["faulty"].items() if name}
+        for mark, rows in seen["rows"].get(cell, {}).items()
+    }
+    return {mark: names for mark, names in named.items() if names}
 
 
 def _day(text: Any) -> str:
@@ -38,8 +50,9 @@ class Accepted(Shape):
     severity: Severity = key("Its severity.")
     title: str = key("Its title.")
     occurrences: dict[str, Count] = key("How many are accepted in each cell.")
-    elements: dict[str, dict[str, Count]] = key(
-        "In each cell, how many elements of each mark are accepted.", {}
+    elements: dict[str, dict[str, Count]] = key("In each cell, how many of each mark are accepted.", {})
+    rows: dict[str, dict[str, dict[str, str]]] = key(
+        "In each cell, for each mark in a list, the places and names of its rows.", {}
     )
     reason: str | None = key("Why it is accepted.", None)
     expires: Annotated[str, Before(_day)] | None = key("The last day on which it is accepted, in UTC.", None)
@@ -52,9 +65,32 @@ class Accepted(Shape):
     def allowed(self, cell: str) -> int:
         return self.occurrences.get(self._standing_for(cell), 0)
 
-    def strangers(self, cell: str, elements: Mapping[str, int]) -> list[str]:
-        """The marks of those `elements` that were not accepted."""
-        return sorted(Counter(elements) - Counter(self.elements.get(self._standing_for(cell), {})))
+    def allowance(self, cell: str, seen: Sighting) -> Counter[str]:
+        """How many of each mark are accepted. A row that has been mended takes its share with it."""
+        own, now = self._standing_for(cell), seen["rows"].get(cell, {})
+        rows = self.rows.get(own, {})
+        gone = {mark: len(matching.mended(rows[mark], now[mark])) for mark in rows.keys() & now.keys()}
+        return Counter(self.elements.get(own, {})) - Counter(gone)
+
+    def pair(self, cell: str, seen: Sighting) -> tuple[Counter[str], list[str]]:
+        """The accepted marks that are seen in a cell, and the seen ones that are not accepted."""
+        return matching.paired(self.allowance(cell, seen), Counter(seen["elements"].get(cell, {})))
+
+    def growth(self, seen: Sighting) -> str | None:
+        for cell, count in seen["counts"].items():
+            if count > self.allowed(cell):
+                return f"has grown from {self.allowed(cell)} to {count} in {cell}"
+        return None
+
+    def move(self, seen: Sighting) -> str | None:
+        """Where it now is, that was not accepted."""
+        for cell in seen["elements"]:
+            for mark in self.pair(cell, seen)[1]:
+                known = set(self.rows.get(self._standing_for(cell), {}).get(mark, {}).values())
+                names = named_rows(seen, cell).get(mark, {}).values()
+                row = next((f' in the row "{name}"' for name in names if name not in known), "")
+                return f"is now on `{mark}`{row} in {cell}, which is not accepted"
+        return None
 
     def _standing_for(self, cell: str) -> str:
         """A cell of `--cross` may show what its browser's zone shows."""

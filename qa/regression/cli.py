@@ -95,8 +95,8 @@ def _change(old: Accepted | None, new: Accepted | None, today: datetime.date) ->
     "--status",
     "statuses",
     multiple=True,
-    type=click.Choice(["open", "new", "known", "fixed", "flaky"]),
-    help="Only these. Open is new and known.",
+    type=click.Choice(["open", "new", "worse", "expired", "known", "fixed", "flaky"]),
+    help="Only these. Open is all but fixed. New takes in worse and expired.",
 )
 @click.option("--untested", is_flag=True, help="Only the fixed ones that no test names in a comment.")
 @click.option("--fail-untested", is_flag=True, help="The same, and fail if there is one.")
@@ -147,23 +147,37 @@ def _rows() -> tuple[list[dict[str, Any]], int]:
         lives = history.lives(connection)
         runs = connection.execute("SELECT count(*) FROM qa_runs").fetchone()[0]
     accepted = baseline.load(catalog.root / settings.baseline) or {}
-    known = {entry.id for entry in accepted.values() if not entry.has_expired(baseline.today())}
     patterns = (*settings.regression_tests, f"{settings.flows}/**")
     tests = locks.tests_naming(catalog.root, patterns, {life.id for life in lives})
     lives.sort(
         key=lambda life: (not life.cells, SEVERITIES.index(life.shown_severity), life.flow, life.title)
     )
-    rows = []
-    for life in lives:
-        status = "fixed" if not life.cells else "known" if life.id in known else "new"
-        rows.append(
-            {**life.summary(), "status": status, "cells": life.cells, "tests": tests.get(life.id, [])}
-        )
+    rows = [
+        life.summary()
+        | {
+            "status": _status(life, accepted.get(life.id)),
+            "cells": life.cells,
+            "tests": tests.get(life.id, []),
+        }
+        for life in lives
+    ]
     return rows, runs
 
 
+def _status(life: history.Life, entry: Accepted | None) -> str:
+    """Against the baseline as it is now, which may have changed since the run."""
+    if not life.cells:
+        return "fixed"
+    if not entry or (entry.rule, entry.severity, entry.title) != (life.rule, life.severity, life.title):
+        return "new"
+    if entry.has_expired(baseline.today()):
+        return "expired"
+    return "worse" if entry.growth(life.sighting) or entry.move(life.sighting) else "known"
+
+
 def _states(row: Mapping[str, Any]) -> set[str]:
-    return {row["status"], "open" if row["cells"] else "", "flaky" if row["flaky"] else ""}
+    wider = {"open": row["cells"], "flaky": row["flaky"], "new": row["status"] in ("worse", "expired")}
+    return {row["status"], *(name for name, holds in wider.items() if holds)}
 
 
 def _described(row: Mapping[str, Any]) -> str:
@@ -172,8 +186,8 @@ def _described(row: Mapping[str, Any]) -> str:
     facts += ["flaky"] * row["flaky"]
     facts += [f"risen from {row['severity']} with age"] * (row["severity"] != row["shown_severity"])
     facts += [f"locked by {baseline.one_line(place)}" for place in row["tests"]]
-    head = f"{row['id']}  {row['status']:5}  {row['shown_severity']:8}"
-    return f"{head}  {row['flow']}: {row['title']} [{row['rule']}]\n{'':29}{'; '.join(facts)}"
+    head = f"{row['id']}  {row['status']:7}  {row['shown_severity']:8}"
+    return f"{head}  {row['flow']}: {row['title']} [{row['rule']}]\n{'':31}{'; '.join(facts)}"
 
 
 @click.command()

@@ -84,8 +84,7 @@ def _flow(result: Result, policy: Policy, new: Mapping[Severity, int]) -> Result
     stopped = any(step["verdict"] == "failed" for walk in result.context["walks"] for step in walk["steps"])
     verdict: Verdict = "failed" if blocking or stopped else "inconclusive" if doubts else "passed"
     fixed = _fixed(result, policy)
-    # An accepted finding whose title holds a random word looks like one fixed and one new, on any code.
-    retitled = bool(blocking) and {f.rule for f in blocking} <= {entry["rule"] for entry in fixed}
+    chance = bool(blocking) and not stopped and all(_may_be_chance(f, policy, fixed) for f in blocking)
     tally = Counter(finding.context["status"] for finding in found) + Counter(fixed=len(fixed))
     words = ", ".join(f"{tally[word]} {word}" for word in ("new", "worse", "expired", "known") if tally[word])
     dropping = f"{len(fixed)} fixed, which `gates qa accept` drops from the baseline" if fixed else ""
@@ -94,8 +93,15 @@ def _flow(result: Result, policy: Policy, new: Mapping[Severity, int]) -> Result
         verdict=verdict,
         findings=(*blocking, *doubts, *excused),
         note="; ".join(filter(None, (result.note, words, dropping))),
-        context={**result.context, "fixed": fixed, "proves_nothing": retitled and not stopped},
+        context={**result.context, "fixed": fixed, "proves_nothing": chance},
     )
+
+
+def _may_be_chance(finding: Finding, policy: Policy, fixed: Sequence[Mapping[str, object]]) -> bool:
+    """A random word in a title or a mark makes an accepted finding look like one fixed and one new, on any code."""
+    if entry := policy.entry(finding) if "counts" in finding.context else None:
+        return finding.context["status"] == "worse" and not entry.growth(finding.context)
+    return any(each["rule"] == finding.rule for each in fixed)
 
 
 def _finding(finding: Finding, policy: Policy, new: int) -> Finding:
@@ -121,13 +127,8 @@ def _standing(finding: Finding, entry: Accepted | None, policy: Policy, new: int
         return "new", True, f"is new{cause}; fix it, or run `gates qa accept`"
     if entry.has_expired(policy.today):
         return "expired", True, f"was accepted until {entry.expires}; fix it, or accept it again by its id"
-    for cell, count in finding.context["counts"].items():
-        if count > entry.allowed(cell):
-            return "worse", True, f"has grown from {entry.allowed(cell)} to {count} in {cell}"
-    for cell, elements in finding.context["elements"].items():
-        if strangers := entry.strangers(cell, elements):
-            why = f"is now on `{strangers[0]}` in {cell}, which is not accepted; fix it, or run `gates qa accept`"
-            return "worse", True, why
+    if worse := entry.growth(finding.context) or entry.move(finding.context):
+        return "worse", True, f"{worse}; fix it, or run `gates qa accept`"
     until = f" until {entry.expires}" if entry.expires else ""
     return "known", False, f"is accepted{until}{f': {entry.reason}' if entry.reason else ''}"
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 from gates import state
 from gates.findings import SEVERITIES, Finding, Report, Result, Severity
 
-from .baseline import one_line
+from .baseline import Sighting, one_line
 from .coverage import observed, unjudged
 
 AGE_DAYS, AGE_RUNS = 14, 3  # what it takes to be shown one level higher
@@ -37,6 +37,7 @@ class Life:
     since: float = 0.0  # when it last came or went
     streak: int = 0  # the runs that have agreed since then
     returns: int = 0
+    sighting: Sighting = field(default_factory=dict)  # the latest, in each of those cells
 
     @property
     def flaky(self) -> bool:
@@ -74,7 +75,23 @@ def _concerned(connection: sqlite3.Connection, result: Result) -> list[Life]:
 
 
 def _lives(rows: sqlite3.Cursor) -> list[Life]:
-    return [Life(**{**row, "cells": tuple(json.loads(row["cells"]))}) for row in map(dict, rows)]
+    return [
+        Life(**{**row, "cells": tuple(json.loads(row["cells"])), "sighting": json.loads(row["sighting"])})
+        for row in map(dict, rows)
+    ]
+
+
+def _row(life: Life) -> dict[str, Any]:
+    return {**vars(life), "cells": json.dumps(life.cells), "sighting": json.dumps(life.sighting)}
+
+
+def _sighting(life: Life, kept: Collection[str], now: Sighting) -> Sighting:
+    """What is seen `now`, and what was seen before in the `kept` cells."""
+    return {
+        key: {cell: old for cell, old in life.sighting.get(key, {}).items() if cell in kept}
+        | now.get(key, {})
+        for key in ("counts", "elements", "rows")
+    }
 
 
 def ingest(connection: sqlite3.Connection, report: Report, token: str, now: float) -> Report:
@@ -87,7 +104,7 @@ def ingest(connection: sqlite3.Connection, report: Report, token: str, now: floa
         changed = {} if stored else {life.id: life for life in _advanced(before, result, now)}
         connection.executemany(
             f"INSERT OR REPLACE INTO qa_findings VALUES ({', '.join(':' + f.name for f in fields(Life))})",
-            [{**vars(life), "cells": json.dumps(life.cells)} for life in changed.values()],
+            map(_row, changed.values()),
         )
         results.append(_told(result, before, before | changed))
     query = "SELECT severity, count(*) FROM qa_findings WHERE cells != '[]' GROUP BY severity"
@@ -110,7 +127,8 @@ def _advanced(before: Mapping[str, Life], result: Result, now: float) -> Iterato
             continue
         if life.cells:
             left = tuple(unjudged(result, life.rule, life.cells))
-            yield replace(life, cells=left) if left else replace(life, cells=(), since=now, streak=1)
+            life = replace(life, cells=left, sighting=_sighting(life, left, {}))
+            yield life if left else replace(life, since=now, streak=1)
         elif life.flaky and result.context.get("completed"):
             yield replace(life, streak=life.streak + 1)
 
@@ -121,13 +139,15 @@ def _seen(life: Life | None, result: Result, finding: Finding, now: float) -> Li
     returned = bool(life.runs_seen_in and not life.cells) or finding.context["intermittent"]
     if returned or not life.cells:
         life = replace(life, since=now, streak=0, returns=life.returns + returned)
+    kept = unjudged(result, life.rule, life.cells)
     return replace(
         life,
         path=finding.path,
         line=finding.line,
         last_seen=max(now, life.last_seen),
         runs_seen_in=life.runs_seen_in + 1,
-        cells=tuple(sorted({*finding.context["counts"], *unjudged(result, life.rule, life.cells)})),
+        cells=tuple(sorted({*finding.context["counts"], *kept})),
+        sighting=_sighting(life, kept, finding.context),
         streak=life.streak + 1,
     )
 

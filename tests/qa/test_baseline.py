@@ -56,6 +56,53 @@ def test_fixing_one_element_never_pays_for_another(tmp_path):
     assert entry.elements == {"mobile UTC": {"a": 1, "d": 1}, "desktop UTC": {"c": 1}}
 
 
+def listed(faulty, sound=(), **others):
+    """`faulty` maps a place to the row's name."""
+    rows = {"li a": {"faulty": faulty, "sound": list(sound)}}
+    elements = {"li a": len(faulty), **others}
+    return record(seen("old", times=sum(elements.values()), elements=elements, rows=rows))
+
+
+@pytest.mark.parametrize(
+    ("now", "verdict"),
+    [
+        (listed({"1": "Kiwi", "2": "Pear"}, ["Apple"]), "passed"),  # the same rows in another order
+        (listed({"3": "Fig", "5": "Lime"}, ["Date"]), "passed"),  # other data
+        (listed({"2": "Apple", "4": "Plum"}, ["Pear", "Kiwi"]), "passed"),  # every second row
+        (listed({"4": "Kiwi"}, ["Apple", "Pear"]), "passed"),  # one is mended
+        (listed({"1": "Apple", "4": "Kiwi"}, ["Pear"]), "failed"),
+        (listed({"4": "Kiwi", "5": ""}, ["Apple", "Pear"]), "failed"),
+    ],
+)
+def test_a_mended_row_pays_for_no_other_and_other_data_is_no_change(now, verdict):
+    accepted = accepting(listed({"2": "Pear", "4": "Kiwi"}, ["Apple", "Plum"]))
+    assert verdicts(now, accepted=accepted) == [verdict]
+    assert verdicts(now, accepted=accepting(now, old=accepted)) == ["passed"]
+    beside = replace(now, findings=(*now.findings, NEW))
+    assert verdicts(beside, accepted=accepting(beside, old=accepted, ids=list(accepting(record(NEW))))) == [
+        verdict
+    ]
+
+
+def test_other_data_leaves_the_file_as_it_is():
+    accepted = accepting(listed({"2": "Pear"}, ["Apple"]))
+    assert accepting(listed({"1": "Fig"}, ["Date"]), old=accepted) == accepted
+
+
+@pytest.mark.parametrize(
+    ("accepted", "now", "verdict"),
+    [
+        (["a.js, at x"], ["a.js, at y"], "failed"),
+        (["a.js, at x"], ["b.js"], "failed"),
+        (["a.js, at x"], ["a.js"], "passed"),
+        (["a.js", "a.js, at x"], ["a.js", "a.js, at y"], "passed"),
+        (["a.js", "a.js, at x"], ["a.js, at x", "a.js, at y"], "passed"),
+    ],
+)
+def test_an_error_of_no_certain_step_pairs_with_one_of_any(accepted, now, verdict):
+    assert verdicts(on(*now), accepted=accepting(on(*accepted))) == [verdict]
+
+
 def test_accepting_another_id_lets_no_element_in():
     swapped = replace(on("b"), findings=(*on("b").findings, NEW))
     accepted = accepting(swapped, old=accepting(on("a")), ids=list(accepting(record(NEW))))
@@ -201,3 +248,9 @@ def test_a_finding_that_may_be_an_accepted_one_retitled_is_no_red_for_a_proof(fi
     report = Report("qa", tuple(judged(record(*findings), accepted=KNOWN)))
     (tmp_path / "report.xml").write_text(junit_xml.render(report))
     assert (report.verdict, junit.read(tmp_path / "report.xml", 1).outcome) == ("failed", outcome)
+
+
+@pytest.mark.parametrize(("marks", "proves_nothing"), [("ac", True), ("abc", False)])
+def test_nor_is_one_that_may_be_on_an_accepted_element_with_a_random_name(marks, proves_nothing):
+    [result] = judged(on(*marks), accepted=accepting(on("a", "b")))
+    assert (result.verdict, result.context["proves_nothing"]) == ("failed", proves_nothing)

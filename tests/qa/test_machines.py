@@ -8,17 +8,20 @@ import re
 import shutil
 import signal
 import subprocess
+from dataclasses import replace
 
 import psutil
 import pytest
 
+from gates.catalog import loading
 from gates.qa import browser, pool, shards
 from gates.qa.flows import Flow
-from gates.qa.plan import Job
-from gates.qa.settings import Settings
+from gates.qa.plan import Job, plan
+from gates.qa.settings import Options, Settings
 from gates.qa.shapes import FlowFile
 from gates.reports.progress import Progress
 from tests.project import BIN, eventually, rules
+from tests.qa.sightings import record
 
 SERVER = (BIN / "playwright", "run-server", "--host", "127.0.0.1", "--port", "0")
 
@@ -63,6 +66,30 @@ def test_three_shards_merge_into_the_findings_of_one_run(site, tmp_path):
     assert partial["journeys shards"]["findings"][0]["message"] == "shard 3/3 is missing"
     site.commit()
     assert rules(site.results("merge", elsewhere, expect=3)["journeys shards"]) == ["shard:mismatch"]
+
+
+def test_a_merge_misses_an_entry_whose_every_shard_is_absent(site):
+    site.configure({"one": {"uses": "qa"}, "two": {"uses": "qa"}})
+    site.flows(a="route: /")
+    rows = json.loads(site.gates("matrix", "one", "two", "--shards", "1").stdout)["include"]
+    site.run("bash", "-c", rows[0]["command"], expect=0)
+    assert rules(site.results("merge", expect=3)["two shards"]) == ["shard:missing"]
+    site.gates("merge", ".gates/shards/one-1-of-1")
+    site.run("bash", "-c", rows[1]["command"], expect=0)
+    site.gates("merge")
+    assert "--shared" in site.gates("run", "one", "--", "--shared=1/2", expect=None).stdout
+
+
+@pytest.mark.parametrize(("engine", "faults"), [("chromium", []), ("firefox", ["shard:mismatch"])])
+def test_shards_of_different_browsers_are_not_one_run(site, engine, faults):
+    site.flows(a="route: /")
+    catalog = loading.load(site.root)
+    given = [
+        shards.begin("qa", plan(catalog, Options(shard=share, browser=name), site.root))
+        for share, name in (("1/2", None), ("2/2", engine))
+    ]
+    given[0] = replace(given[0], cells=(record(flow="a"),))
+    assert [finding.rule for gap in shards.gaps(given, "") for finding in gap.findings] == faults
 
 
 @pytest.fixture

@@ -98,7 +98,7 @@ FAILING = {
     "throws": ("route: /throws", ["page:exception"]),
     "unlabelled": ("route: /unlabelled", ["a11y:label"]),
     "strict-csp": ("route: /strict", ["a11y:label"]),
-    "sandbox-csp": ("route: /sandboxed", ["a11y:label"]),
+    "sandbox-csp": ("route: /sandboxed\nsteps: [fill: {css: input, value: a}]", ["a11y:label"]),
     "shadow": ("route: /shadow", ["a11y:button-name"]),
     "framed": ("route: /framed", ["a11y:label"]),
     "framed-sandbox": ("route: /framed-sandbox", ["a11y:image-alt"]),

@@ -24,7 +24,8 @@ CREATE TABLE qa_findings (
     cells TEXT NOT NULL,  -- a JSON list of the cells that it is still open in
     since REAL NOT NULL,  -- when it last came or went
     streak INTEGER NOT NULL,  -- the runs that have agreed since then
-    returns INTEGER NOT NULL
+    returns INTEGER NOT NULL,
+    sighting TEXT NOT NULL  -- JSON: its counts, marks and rows in those cells
 );
 
 CREATE INDEX qa_findings_by_flow ON qa_findings (flow);

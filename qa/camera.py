@@ -1,0 +1,118 @@
+"""The pictures of one cell. None shows a secret, and a page that has not changed is not pictured again."""
+
+from __future__ import annotations
+
+import base64
+import dataclasses
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from playwright.async_api import CDPSession, Locator, Page
+
+from . import inpage, targets
+from .notes import Notes
+from .records import Box
+
+TALLEST_PICTURE = 8000
+_FIELDS = "input, textarea, select"
+_SHOWN_VALUES = "all => all.map((field) => (field.type === 'password' ? '' : field.value))"
+
+
+@dataclass(frozen=True)
+class Picture:
+    file: str
+    page: Page
+    content: bytes
+    secrets: frozenset[str]  # those that were known when it was taken
+    clip: Box | None  # None: what was on screen
+
+
+def holding(boxes: Sequence[Box], screen: Box) -> Box | None:
+    """As much of the page as shows `boxes`, or None if they are on screen."""
+    if all(screen.y <= box.y <= screen.y + screen.height - min(box.height, 40) for box in boxes):
+        return None
+    bottom = max(box.y + min(box.height, screen.height) for box in boxes) + 40
+    return Box(0, 0, screen.width, min(max(bottom, screen.height), TALLEST_PICTURE))
+
+
+class Camera:
+    def __init__(self, notes: Notes, secrets: Callable[[], Collection[str]], keeps_texts: bool) -> None:
+        """`keeps_texts`: a later step may say that something already pictured is a secret."""
+        self._notes, self._secrets = notes, secrets
+        self._texts: dict[str, str] | None = {} if keeps_texts else None
+        self._sessions: dict[Page, CDPSession] = {}
+        self._last: Picture | None = None
+        self.masks: list[Locator] = []  # a field may show its secret in another form, such as in groups
+
+    async def take(self, page: Page, clip: Box | None = None, name: str = "") -> str:
+        """The picture's file, from the run's folder. One with a `name` gets a file of its own."""
+        last, self._last, secrets = self._last, None, frozenset(self._secrets())
+        is_still = await inpage.call(page.main_frame, "isAsPictured")
+        if last and is_still and not name and (last.page, last.secrets, last.clip) == (page, secrets, clip):
+            self._last = last
+            return last.file
+        content, text = await self._capture(page, clip, secrets)
+        if last and not name and content == last.content:
+            file = last.file
+        else:
+            file, path = self._notes.picture_file(name)
+            path.write_bytes(content)
+        if self._texts is not None:
+            self._texts[file] = text
+        self._last = Picture(file, page, content, secrets, clip)
+        return file
+
+    def withdraw(self, secret: str) -> None:
+        """Remove the pictures that were taken before `secret` was known to be one, and may show it."""
+        for file, text in (self._texts or {}).items():
+            if _shows(text, [secret]):
+                self._notes.withdraw(file)
+                self._last = None
+
+    async def _capture(self, page: Page, clip: Box | None, secrets: Collection[str]) -> tuple[bytes, str]:
+        """The picture, and the page's text if a secret could be in it."""
+        reads = bool(secrets) or self._texts is not None
+        text = await _legible(page) if reads else ""
+        masks = [mask for mask in self.masks if mask.page is page]
+        browser = page.context.browser
+        if not (masks or _shows(text, secrets)) and browser and browser.browser_type.name == "chromium":
+            content = await self._unmasked(page, clip)
+            text += await _legible(page) if reads else ""  # it may have come while the picture was taken
+            if not _shows(text, secrets):
+                return content, text
+        masks += await _places_of(page, secrets)
+        part: Any = clip and dataclasses.asdict(clip)
+        return await page.screenshot(full_page=bool(clip), clip=part, mask=masks, caret="initial"), text
+
+    async def _unmasked(self, page: Page, clip: Box | None) -> bytes:
+        """Playwright's own screenshot prepares the page and compresses harder, which takes twice as long."""
+        if clip:
+            part: Any = dataclasses.asdict(clip)
+            return await page.screenshot(full_page=True, clip=part, caret="initial")
+        if page not in self._sessions:
+            self._sessions[page] = await page.context.new_cdp_session(page)
+        taken = await self._sessions[page].send("Page.captureScreenshot", {"optimizeForSpeed": True})
+        return base64.b64decode(taken["data"])
+
+
+async def _legible(page: Page) -> str:
+    """The text comes to us, since a secret that is sent to a frame can be read by that frame's scripts."""
+    return "\n".join([await inpage.call(frame, "legible") for frame in targets.frames(page)])
+
+
+def _shows(text: str, secrets: Collection[str]) -> bool:
+    """Also when it is set in groups, as a card's number is."""
+    packed, *wanted = (re.sub(r"[\s-]+", "", each.lower()) for each in (text, *secrets))
+    return any(secret in packed for secret in wanted)
+
+
+async def _places_of(page: Page, secrets: Collection[str]) -> list[Locator]:
+    places = []
+    for frame in targets.frames(page) if secrets else ():
+        fields = frame.locator(_FIELDS)
+        values = await fields.evaluate_all(_SHOWN_VALUES)
+        places += [fields.nth(index) for index, value in enumerate(values) if _shows(value, secrets)]
+        places += map(frame.get_by_text, secrets)
+    return places
