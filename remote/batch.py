@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from gates import junit
 from gates.errors import nearest
@@ -13,8 +14,9 @@ _RED = ("assertion", "error")
 _CUT_SHORT = 126  # from here up, an exit status means a missing program or a signal
 
 
-def judge(ran: Result, reading: junit.Reading, red: Sequence[str], green: Sequence[str]) -> Result:
+def judge(ran: Result, report: Path, red: Sequence[str], green: Sequence[str]) -> Result:
     """`ran` is the verdict without expectations. It stands if the run did not get as far as its tests."""
+    reading = junit.read(report, ran.exit_status or 0)
     timed_out = any(finding.rule == "command:timeout" for finding in ran.findings)
     if not reading.cases or timed_out or (ran.exit_status or 0) >= _CUT_SHORT:
         why = "the run did not finish" if reading.cases else reading.reason
@@ -52,11 +54,8 @@ def _item(name: str, cases: Sequence[junit.Case], wants_red: bool, every: Sequen
 
     if not cases:
         close = nearest(name, [case.id for case in every[:5000]], cutoff=0.5)
-        return item(
-            "inconclusive",
-            "expect:missing",
-            f"no test `{name}` ran" + f"; did you mean `{close}`?" * bool(close),
-        )
+        fix = f"; did you mean `{close}`?" if close else ""
+        return item("inconclusive", "expect:missing", f"no test `{name}` ran{fix}")
     if len(cases) > 1:
         ids = ", ".join(case.id for case in cases[:5])
         return Result(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import getpass
 import os
 import posixpath
@@ -16,8 +15,9 @@ from gates import git
 from gates.catalog import placeholders
 from gates.catalog.model import Catalog
 from gates.digests import digest
-from gates.engine import commands
+from gates.engine import commands, environment, plan
 from gates.engine.plan import Step
+from gates.engine.request import Request
 
 from .link import Command, Link
 
@@ -44,6 +44,10 @@ class Checkout:
     def owner(self) -> str:
         return f"{getpass.getuser()}@{socket.gethostname()}"
 
+    def step(self, name: str) -> Step:
+        """Of an entry that runs by itself, with no parameters or arguments."""
+        return plan.plan(self.catalog, [name], Request())[name]
+
     def place(self, path: str) -> str:
         """A path from the catalog's folder, as seen from the repository's top."""
         return posixpath.normpath(posixpath.join(os.path.relpath(self.catalog.root, self.top), path))
@@ -55,14 +59,6 @@ class Checkout:
             "!" * pattern.startswith("!") + self.place(pattern.lstrip("!/")) + "/" * pattern.endswith("/")
             for pattern in filled
         ]
-
-
-def passed_on(patterns: Sequence[str]) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in sorted(os.environ.items())
-        if any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
-    }
 
 
 def base_env(link: Link) -> dict[str, str]:
@@ -80,13 +76,8 @@ def command(
     cwd = posixpath.normpath(f"{link.tree}/{checkout.place(entry.cwd)}")
     above = [str(folder) for folder in (Path(cwd), *Path(cwd).parents) if folder.is_relative_to(link.tree)]
     tools = [f"{folder}/{tools}" for folder in above for tools in (".venv/bin", "node_modules/.bin")]
-    absent = commands.unsupplied(checkout.catalog, step)
-    own = {
-        name: placeholders.fill(text, values)
-        for name, text in entry.env.items()
-        if absent.isdisjoint(placeholders.names_in(text))
-    }
-    env = {**base_env(link), **passed_on(entry.pass_env), **own}
+    own = commands.own_variables(checkout.catalog, step, values)
+    env = {**base_env(link), **environment.passed_on(entry, os.environ), **own}
     argv = commands.argv(entry.run or "", values)
     if isinstance(entry.run, str):
         # Bash reads ~/.bashrc when it believes that sshd started it.

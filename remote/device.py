@@ -5,15 +5,12 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from gates.digests import digest
-from gates.engine import plan
-from gates.engine.request import Request
 
 from . import commands
 from .commands import Checkout
-from .link import Command, Link
+from .link import Command, Link, script
 from .locking import lock_path
 from .model import BoxError, Device
 
@@ -82,12 +79,8 @@ class Handle:
     def _command(self, role: str) -> Command:
         device, link = self.device, self.link
         if name := getattr(device, role, None):
-            return commands.command(
-                link, self.checkout, plan.plan(self.checkout.catalog, [name], Request())[name]
-            )
+            return commands.command(link, self.checkout, self.checkout.step(name))
         android = ["android", role, device.android, str(device.port), *device.args] if device.android else []
         preset, *arguments = android or ["ios", role, device.ios or ""]
-        script = (Path(__file__).parent / "scripts" / f"{preset}.sh").read_text()
-        return Command(
-            ["sh", "-c", script, preset, *arguments], link.workdir, link.runner.env, link.runner.path
-        )
+        argv = ["sh", "-c", script(preset), preset, *arguments]
+        return Command(argv, link.workdir, link.runner.env, link.runner.path)

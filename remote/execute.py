@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
-from gates import globs, junit
+from gates import globs
 from gates.catalog import placeholders
 from gates.engine import judge
 from gates.engine.plan import Step
 from gates.engine.processes import Exit
 from gates.findings import Finding, Result
 
-from . import batch, box_files, commands
+from . import box_files, commands
 from .commands import Checkout
 from .link import Command, Link
-from .model import Order
+from .model import BoxError, Order
 from .passes import Key, Passes
 from .sync import Synced
 
@@ -127,11 +128,22 @@ class Executor:
         written = list(box_files.below(link, [report])) if report else []
         if reports and not written:
             written = [f"./{path}" for path in box_files.fresh(link, reports.patterns, reports.before)]
-        with tempfile.TemporaryDirectory(prefix="gates-remote-") as folder:
-            box_files.download(link, {path: Path(folder, f"{n}.xml") for n, path in enumerate(written)})
-            place = Path(folder) if len(written) > 1 else Path(folder, "0.xml")
+        with _downloaded(link, written) as place:
             result = replace(judge.command(step, ended, place, 0), reports=())
             if reports and (order.expect_red or order.expect_green):
-                reading = junit.read(place, ended.status)
-                return batch.judge(result, reading, order.expect_red, order.expect_green)
+                from . import batch
+
+                return batch.judge(result, place, order.expect_red, order.expect_green)
             return result
+
+
+@contextlib.contextmanager
+def _downloaded(link: Link, reports: Sequence[str]) -> Iterator[Path]:
+    """The report, or a folder of them."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="gates-remote-") as folder:
+            box_files.download(link, {path: Path(folder, f"{n}.xml") for n, path in enumerate(reports)})
+            yield Path(folder) if len(reports) > 1 else Path(folder, "0.xml")
+    except OSError as error:
+        link.close()  # the box may still be sending
+        raise BoxError("report:unreadable", f"the test report cannot be stored here: {error}") from None

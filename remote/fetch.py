@@ -26,9 +26,8 @@ def forget(link: Link) -> None:
 def expect(link: Link, patterns: list[str], synced: Synced) -> None:
     """Note the box's matching files before the job, and the digests of those that came from here."""
     before = box_files.survey(link, patterns)
-    sent = {
-        path: content for path, content in zip(synced.paths, synced.contents, strict=True) if path in before
-    }
+    files = zip(synced.paths, synced.contents, strict=True) if before else ()
+    sent = {path: content for path, content in files if path in before}
     link.tell("write", _BEFORE, json.dumps([patterns, before, sent]))
 
 
@@ -55,9 +54,9 @@ def bring(link: Link, top: Path, patterns: list[str]) -> Result:
 def _faults(top: Path, paths: Sequence[str], sent: Mapping[str, str]) -> dict[str, str]:
     """Why each file that must not land must not."""
     near = {f":(literal,icase){path.partition('/')[0]}" for path in paths}
-    narrowed = (
-        near if len(near) < 100 and all(path[0] not in "./" and path.isascii() for path in paths) else ()
-    )
+    # Git refuses a pathspec outside the tree, and folds the case of ASCII only. Then every file is listed.
+    is_plain = len(near) < 100 and all(path[0] not in "./" and path.isascii() for path in paths)
+    narrowed = near if is_plain else ()
     listed = git.Call(top, "ls-files", "-z", "--recurse-submodules", "--", *narrowed).paths() if paths else []
     tracked = set(map(str.casefold, listed))
     faults = {path: fault for path in paths if (fault := refusal(top, path, tracked))}

@@ -31,8 +31,8 @@ class Prepared:
     reports: list[str]
 
     @property
-    def wants_git(self) -> bool:
-        return bool(self.ci) if self.job.git is None else self.job.git
+    def include(self) -> list[str]:
+        return self.checkout.patterns(self.job.include)
 
 
 def prepare(catalog: Catalog, order: Order) -> Prepared:
@@ -97,30 +97,25 @@ def describe(prepared: Prepared) -> Iterator[str]:
 
 
 def _described(prepared: Prepared, runner: Runner, step: str) -> Iterator[str]:
-    catalog, job, device = prepared.checkout.catalog, prepared.job, runner.device
+    job, device = prepared.job, runner.device
 
     def entry(name: str) -> str:
-        return _shown(plan.plan(catalog, [name], Request())[name])
+        return _shown(prepared.checkout.step(name))
 
     if step == "lock":
         yield f"{runner.lock or runner.workdir + '/lock'}, waiting up to {runner.wait:g}s"
     elif step == "probe" and runner.probe:
         yield entry(runner.probe)
     elif step == "sync":
-        extras = [*job.include, *["a git repository"] * prepared.wants_git]
-        yield (
-            " and ".join(["the working tree", *extras])
-            + f" to {runner.workdir}/{prepared.checkout.name}/tree"
-        )
+        sent = ["the working tree", *job.include, *["a git repository"] * job.wants_git]
+        yield f"{' and '.join(sent)} to {runner.workdir}/{prepared.checkout.name}/tree"
     elif step == "device" and device and device.ready:
         yield from (f"{role} = {entry(getattr(device, role))}" for role in ("ready", "kill", "boot"))
     elif step == "device" and device:
         yield f"Android emulator {device.android}" if device.android else f"iOS simulator {device.ios}"
     elif step == "run" and prepared.ci:
-        image = prepared.ci.image
-        yield f"{prepared.ci.name}, " + (
-            f"in {image} with {runner.container.engine}" if image else "with no image"
-        )
+        place = f"in {prepared.ci.image} with {runner.container.engine}"
+        yield f"{prepared.ci.name}, {place if prepared.ci.image else 'with no image'}"
         yield from (f"$ {line}" for script in prepared.ci.scripts for line in script.shown)
     elif step == "fetch":
         yield from job.fetch

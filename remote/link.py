@@ -45,6 +45,10 @@ class Command:
         return joined(f"{name}={value}" for name, value in self.env.items()), joined(self.path)
 
 
+def script(name: str) -> str:
+    return (Path(__file__).parent / "scripts" / f"{name}.sh").read_text(encoding="utf-8")
+
+
 def joined(items: Iterable[str]) -> bytes:
     return os.fsencode("\0".join(items))
 

@@ -11,6 +11,7 @@ from gates.errors import GatesError, Inconclusive, suggestion
 from gates.schema import Duration, Shape, Texts, key
 
 STEPS = ("lock", "probe", "sync", "device", "install", "build", "run", "fetch", "unlock")
+ABOUT_THE_BOX = STEPS[:4]  # a failure of these says nothing about the code
 
 
 class BoxError(Inconclusive):
@@ -81,6 +82,10 @@ class Job(Shape):
     git: bool | None = key("Give the job a git repository. The default is only with `ci`.", None)
     report: Texts = key("Globs of the JUnit XML that it writes, if it does not use `{report}`.", ())
     fetch: Texts = key("Globs of the files to bring back.", ())
+
+    @property
+    def wants_git(self) -> bool:
+        return bool(self.ci) if self.git is None else self.git
 
 
 @dataclass(frozen=True)

@@ -76,10 +76,10 @@ class Passes:
         command = commands.command(self._link, self._checkout, step, {**values, "tmp": "", "report": ""})
         words = sorted(set(_WORD.findall(" ".join(command.argv))))
         # Programs in the tree come from sync or from an earlier entry, and are in the key through those.
-        programs = self._link.call("programs", *command.setting, joined(words))
+        tools = self._link.call("tools", *command.setting, joined(words))
         made, files = globs.matcher(self._checkout.patterns(step.entry.outputs)), self._synced.digests
         read = sorted((path, files[path]) for path in self._read_by(step, words) if not made(path))
-        return digest((command.argv, command.cwd, command.env, command.path, programs, read))
+        return digest((command.argv, command.cwd, command.env, command.path, tools, read))
 
     def _read_by(self, step: Step, words: Sequence[str]) -> set[str]:
         """Its inputs, the config files beside it, the files that it names, and what links among them lead to."""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gates import git
 
-from .link import Command, Link
+from .link import Command, Link, script
 from .model import BoxError
 from .sync import send_file
 
@@ -23,16 +23,13 @@ def hide(link: Link) -> None:
 
 
 def provide(link: Link, top: Path) -> None:
-    head, branch = (
-        _maybe(top, "rev-parse", "-q", "--verify", "HEAD"),
-        _maybe(top, "symbolic-ref", "-q", "HEAD"),
-    )
+    head = _maybe(top, "rev-parse", "-q", "--verify", "HEAD")
+    branch = _maybe(top, "symbolic-ref", "-q", "HEAD")
     wanted = ("refs/tags", "refs/remotes", *filter(None, [branch]))
     refs = git.text(top, "for-each-ref", "--format=%(objectname) %(refname)", *wanted).splitlines()
     tips = [*filter(None, [head]), *(line.split()[0] for line in refs)]
-    hashing, boundary = git.text(top, "rev-parse", "--show-object-format", "--git-path", "shallow").split(
-        "\n"
-    )
+    about = git.text(top, "rev-parse", "--show-object-format", "--git-path", "shallow")
+    hashing, boundary = about.split("\n")
     shallow = (top / boundary).read_text() if (top / boundary).exists() else ""
     link.tell("rename", "../repository", ".git")
     sent_shallow, _, sent = link.call("read", _TIPS)[0].decode().partition(";")
@@ -40,8 +37,7 @@ def provide(link: Link, top: Path) -> None:
     _send_objects(link, top, tips, sent.split() if sent_shallow == shallow else [])
     link.tell("write", ".git/gates-refs", "".join(f"{line}\n" for line in refs))
     link.tell("write", ".git/shallow", shallow)
-    script = (Path(__file__).parent / "scripts" / "repository.sh").read_text()
-    argv = ["sh", "-c", script, "sh", head, branch, hashing]
+    argv = ["sh", "-c", script("repository"), "sh", head, branch, hashing]
     status, said = link.quietly(Command(argv, link.tree, link.runner.env, link.runner.path, timeout=600))
     if status != 0:
         link.tell("remove", ".git")

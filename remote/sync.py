@@ -13,7 +13,7 @@ import marshal
 import os
 import stat
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +26,7 @@ from .worktree import UNSETTLED, Worktree
 SWEPT = "../notes/swept"  # changes whenever sync undoes something that was done on the box
 _FORMAT = 1
 _CHUNK = 1 << 20
+_BLOCK = 256
 _LINK = "@"  # starts the digest of a link
 
 
@@ -77,14 +78,22 @@ def sync(link: Link, look: Callable[[], Worktree], records: Path, keep: Callable
 
 def _compare(worktree: Worktree, paths: list[str], record: Record) -> tuple[list[int], list[str], set[str]]:
     """The files that may have changed here, the digest of each file as last sent, and the paths that are gone."""
-    stamps: Sequence[int] = array("q", record[1])
+    stamps = array("q", record[1])
     digests, gone = split(record[2]), set[str]()
     if record[0] != worktree.names:
         sent = dict(zip(split(record[0]), zip(stamps, digests, strict=True), strict=True))
         earlier = [sent.pop(path, (UNSETTLED, "")) for path in paths]
-        stamps, digests, gone = [pair[0] for pair in earlier], [pair[1] for pair in earlier], set(sent)
-    pairs = enumerate(zip(worktree.stamps, stamps, strict=True))
-    return [number for number, (now, then) in pairs if now != then or now == UNSETTLED], digests, gone
+        stamps = array("q", [stamp for stamp, _ in earlier])
+        digests, gone = [content for _, content in earlier], set(sent)
+    return list(_differing(worktree.stamps, stamps)), digests, gone
+
+
+def _differing(now: array[int], then: array[int]) -> Iterator[int]:
+    """Nearly all are equal, so they are compared a block at a time."""
+    for start in range(0, len(now), _BLOCK):
+        block = now[start : start + _BLOCK]
+        if block != then[start : start + _BLOCK] or UNSETTLED in block:
+            yield from (n for n, stamp in enumerate(block, start) if stamp != then[n] or stamp == UNSETTLED)
 
 
 def records_folder(state: Path, link: Link) -> Path:

@@ -64,12 +64,8 @@ def _attempt(catalog: Catalog, job: str, only: tuple[str, ...], summary: str) ->
         yes: bool = False,
     ) -> None:
         with _as_a_verb():
-            words = plan.split_args(args)
-            params, red, green = (
-                plan.parameters(set or ()),
-                tuple(expect_red or ()),
-                tuple(expect_green or ()),
-            )
+            words, params = plan.split_args(args), plan.parameters(set or ())
+            red, green = tuple(expect_red or ()), tuple(expect_green or ())
             order = Order(job, only, runner or None, words, params, red, green, not no_cache, yes)
             cli.attend(catalog, order, Output(), dry_run)
 

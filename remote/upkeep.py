@@ -115,7 +115,7 @@ def _programs(catalog: Catalog, settings: Settings, name: str) -> list[str]:
         runner = settings.runners[name]
         yield "bash"
         for job in (job for job in settings.jobs.values() if name in job.runner):
-            if job.git or (job.ci and job.git is None):
+            if job.wants_git:
                 yield "git"
             if job.ci and ci.read(catalog.root, job.ci, for_real=False).image:
                 yield runner.container.engine

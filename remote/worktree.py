@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pickle
+import signal
 import stat
 import threading
 import time
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import BinaryIO, Self
 
 from gates import git
 from gates.digests import is_settled
@@ -35,9 +37,8 @@ class Worktree:
         """Those that git would ignore, each by the rules of its own repository. A folder ends with `/`."""
         asked: dict[str, dict[str, str]] = {}
         for path in paths:
-            owner = max(
-                (f"{n}/" for n in self.nested if path.rstrip("/").startswith(f"{n}/")), key=len, default=""
-            )
+            around = (f"{folder}/" for folder in self.nested if path.rstrip("/").startswith(f"{folder}/"))
+            owner = max(around, key=len, default="")
             # Git refuses to look behind a link, and reads a leading `:` as magic.
             name = path.rstrip("/") if os.path.islink(self.top / path) else path
             if not any(map(os.path.islink, (self.top / parent for parent in Path(name).parents[:-1]))):
@@ -58,28 +59,48 @@ def look(top: Path, include: Sequence[str]) -> Worktree:
     return Worktree(top, joined(found), array("q", found.values()), nested)
 
 
-def look_meanwhile(top: Path, include: Sequence[str]) -> Callable[[], Worktree]:
-    """Look in a second process, while this one loads Fabric and connects. A thread would hold it up."""
-    if threading.active_count() > 1:  # forking is then unsafe
-        return lambda: look(top, include)
-    ours, theirs = os.pipe()
-    if not (child := os.fork()):
-        try:
-            os.close(ours)
-            with open(theirs, "wb") as pipe:
-                pickle.dump(look(top, include), pipe)
-            os._exit(0)
-        finally:
-            os._exit(1)
-    os.close(theirs)
+class Looker:
+    """With `ahead`, a second process takes the first look while this one loads Fabric and connects."""
 
-    def result() -> Worktree:
-        with open(ours, "rb") as pipe:
-            content = pipe.read()
-        # Looking again raises the child's error here.
-        return look(top, include) if os.waitpid(child, 0)[1] else cast(Worktree, pickle.loads(content))
+    def __init__(self, top: Path, include: Sequence[str], *, ahead: bool) -> None:
+        self._top, self._include = top, include
+        self._child: tuple[int, BinaryIO] | None = None
+        if ahead and threading.active_count() == 1:  # with threads, forking is unsafe
+            self._child = self._fork()
 
-    return result
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._end_child()
+
+    def look(self, *, afresh: bool) -> Worktree:
+        found = None
+        if self._child and not afresh:
+            with contextlib.suppress(EOFError, pickle.UnpicklingError):  # looking again raises its error here
+                found = pickle.load(self._child[1])
+        self._end_child()
+        return found or look(self._top, self._include)
+
+    def _fork(self) -> tuple[int, BinaryIO]:
+        """A thread would hold this process up."""
+        ours, theirs = os.pipe()
+        if not (child := os.fork()):
+            try:
+                os.close(ours)
+                with open(theirs, "wb") as pipe:
+                    pickle.dump(look(self._top, self._include), pipe)
+            finally:
+                os._exit(0)
+        os.close(theirs)
+        return child, open(ours, "rb")
+
+    def _end_child(self) -> None:
+        if self._child:
+            (child, pipe), self._child = self._child, None
+            pipe.close()
+            os.kill(child, signal.SIGKILL)
+            os.waitpid(child, 0)
 
 
 def _listed(top: Path, include: Sequence[str] = ()) -> tuple[dict[str, int], list[str]]:

@@ -79,8 +79,8 @@ class Box:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self.config, self.known_hosts = folder, folder / "ssh_config", folder / "known_hosts"
-        self._sshd = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
-        if not self._sshd:
+        self.sshd = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin")
+        if not self.sshd:
             raise RuntimeError("sshd is not installed; install openssh-server")
         self._servers: list[subprocess.Popen[bytes]] = []
 
@@ -118,7 +118,7 @@ class Box:
         )
 
     def _serve(self, client: socket.socket) -> None:
-        argv = [self._sshd, "-i", "-f", self.folder / "sshd_config", "-E", self.folder / "sshd.log"]
+        argv = [self.sshd, "-i", "-f", self.folder / "sshd_config", "-E", self.folder / "sshd.log"]
         with client:
             ends = {"stdin": client.fileno(), "stdout": client.fileno(), "stderr": subprocess.DEVNULL}
             self._servers.append(subprocess.Popen(argv, start_new_session=True, **ends))

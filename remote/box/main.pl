@@ -105,7 +105,7 @@ sub release {
 
 my %ANSWERED = (
     hello => \&hello, lock => \&try_lock, unlock => \&release,
-    run => \&run, programs => \&programs, boot => \&boot, boot_state => \&boot_state,
+    run => \&run, tools => \&tools, boot => \&boot, boot_state => \&boot_state,
     end_marked => sub { my ($mark) = @_; end_all(sub { marked($mark) }) },
     scan => \&scan, children => \&children, commit => \&commit, survey => \&survey, get => \&get,
     read => \&slurp,
@@ -133,7 +133,7 @@ sub serve {
 }
 
 $0 = 'gates-remote';
-$SIG{PIPE} = 'IGNORE';
+$SIG{$_} = 'IGNORE' for qw(PIPE XFSZ);
 $SIG{$_} = sub { abandon("it got SIG$_[0]") } for qw(HUP INT TERM);
 syswrite STDOUT, "\ngates-box-ready\n";
 fcntl STDOUT, F_SETFL, O_NONBLOCK | fcntl STDOUT, F_GETFL, 0;

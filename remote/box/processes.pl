@@ -8,25 +8,35 @@ sub set_variables {
     $ENV{PATH} = join ':', (map { s{^~(?=/)}{$ENV{HOME}}r } items($path)), $ENV{PATH};
 }
 
-# What identifies each program outside the tree that the words name, and the interpreters of those.
-sub programs {
+# These differ from one connection to the next, and say nothing of the tools.
+my $OF_SESSION = qr/^(SSH_|XDG_SESSION_|DBUS_|KRB5|(_|SHLVL|PWD|OLDPWD)\z)/;
+
+# What identifies the tools outside the tree. A command may start any program on its PATH, or in the `bin` of a
+# variable such as JAVA_HOME, so all of those count, with those that the words name and their interpreters.
+sub tools {
     my ($env, $path, $words) = @_;
     require Cwd;
     local %ENV = %ENV;
     set_variables($env, $path);
+    my @names = sort grep { !/$OF_SESSION/ } keys %ENV;
     my $tree = POSIX::getcwd() . '/';
-    my @folders = grep { m{^/} && -d && index(Cwd::abs_path($_), $tree) } split /:/, $ENV{PATH};
-    my (@found, %seen);
+    my $outside = sub { grep { m{^/} && -d && index(Cwd::abs_path($_), $tree) } @_ };
+    my @on_path = $outside->(split /:/, $ENV{PATH});
+    my @homes = $outside->(map { "$ENV{$_}/bin" } grep { /.(HOME|ROOT)\z/ } @names);
+    my (%seen, %read);
+    my @programs = map { my $folder = $_; map { "$folder/$_" } sort(entries($folder)) }
+        grep { !$seen{ Cwd::abs_path($_) }++ } @on_path, @homes;
     my @left = items($words);
     while (defined(my $word = shift @left)) {
-        next if $seen{$word}++;
-        my ($file) = grep { -f && -x _ } $word =~ m{^/} ? $word : map { "$_/$word" } @folders or next;
-        push @found, $file, (Time::HiRes::stat($file))[1, 7, 10];
+        next if $read{$word}++;
+        my ($file) = grep { -f && -x _ } $word =~ m{^/} ? $word : map { "$_/$word" } @on_path or next;
+        push @programs, $file;
         open my $program, '<:raw', $file or next;
         read $program, my $head, 256;
         push @left, split ' ', $1 if $head =~ /^#!(.*)/;
     }
-    return @found;
+    my @stamps = map { my @seen = Time::HiRes::stat($_); @seen && -f _ && -x _ ? "$_ @seen[1, 7, 10]" : () } @programs;
+    return joined(@stamps, map { "$_=$ENV{$_}" } @names);
 }
 
 # Perl opens files close-on-exec, so no command inherits the lock.
@@ -35,7 +45,7 @@ sub spawn {
     my $pid = fork // die "cannot start a process: $!\n";
     return $pid if $pid;
     POSIX::setsid();
-    $SIG{$_} = 'DEFAULT' for qw(PIPE HUP INT TERM CHLD);
+    $SIG{$_} = 'DEFAULT' for qw(PIPE XFSZ HUP INT TERM CHLD);
     open STDIN, '<', '/dev/null';
     open STDOUT, '>&', $out;
     open STDERR, '>&', $err;

@@ -130,9 +130,19 @@ sub make_way {
 sub data {
     unless ($incoming) {
         unlink '../incoming';
-        sysopen $incoming, '../incoming', O_WRONLY | O_CREAT | O_EXCL, 0600 or die "cannot write: $!\n";
+        sysopen $incoming, '../incoming', O_WRONLY | O_CREAT | O_EXCL, 0600 or give_up("$!");
     }
-    (syswrite($incoming, $_[0]) // -1) == length $_[0] or die "cannot write: $!\n";
+    # On a full disk a write is first cut short, and only the next one says why.
+    for (my $done = 0; $done < length $_[0];) {
+        $done += syswrite($incoming, $_[0], length $_[0], $done) // give_up("$!");
+    }
+}
+
+# Half a file would keep the disk full.
+sub give_up {
+    undef $incoming;
+    unlink '../incoming';
+    die 'cannot write in ', POSIX::getcwd(), ": $_[0]\n";
 }
 
 # A file appears whole, by a rename, and never through a link that was there.

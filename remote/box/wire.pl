@@ -59,7 +59,11 @@ sub slurp {
 sub store {
     my ($path, $content) = @_;
     open my $file, '>:raw', "$path.$$" or die "cannot write $path: $!\n";
-    print({$file} $content) && close($file) && rename("$path.$$", $path) or die "cannot write $path: $!\n";
+    return if print({$file} $content) && close($file) && rename("$path.$$", $path);
+    my $cause = "$!";
+    close $file;
+    unlink "$path.$$";
+    die "cannot write $path: $cause\n";
 }
 
 sub entries {

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
 from gates import git, yamlfile
+from gates.catalog.model import Entry
+from gates.engine.environment import passed_on
 
-from ..commands import passed_on
 from ..model import Ci
 from . import github, gitlab
 from .model import CiJob, Source
@@ -16,7 +18,7 @@ from .model import CiJob, Source
 def read(root: Path, ci: Ci, *, for_real: bool = True) -> CiJob:
     """Unless it is `for_real`, a variable in `pass_env` need not be set on this machine."""
     given = {} if for_real else dict.fromkeys(ci.pass_env, "")
-    given |= {**ci.env, **passed_on(ci.pass_env)}
+    given |= {**ci.env, **passed_on(Entry(pass_env=ci.pass_env), os.environ)}
     document = yamlfile.load(root / ci.file, tags=["!reference"])
     if not isinstance(document.data, dict):
         raise document.error((), "a CI file is a mapping that holds jobs")

@@ -14,7 +14,8 @@ from .model import WORKSPACE, CiJob, Script, Source, is_variable, words
 _JOB = ("steps", "env", "container", "defaults", "timeout-minutes")
 # These say when and where GitHub runs a job. None changes what its steps do.
 _SCHEDULING = ("name", "runs-on", "if", "needs", "permissions", "concurrency", "outputs", "continue-on-error")
-_STEP = ("run", "name", "id", "env", "if", "shell", "working-directory", "continue-on-error")
+_SETTINGS = ("shell", "working-directory", "continue-on-error")
+_STEP = ("run", "name", "id", "env", "if", *_SETTINGS)
 # Sync, the warm folder and fetch do the work of these.
 _REPLACED = ("actions/checkout", "actions/cache", "actions/upload-artifact")
 _WHEN: Mapping[str, Literal["success", "failure", "always"]] = {
@@ -86,10 +87,8 @@ def _step(
 ) -> Script | None:
     if "uses" in step:
         action = str(step["uses"]).partition("@")[0]
-        elsewhere = action == "actions/checkout" and {"path", "repository", "ref"} & set(
-            step.get("with") or ()
-        )
-        if action not in _REPLACED or elsewhere:
+        elsewhere = {"path", "repository", "ref"} & set(step.get("with") or ())
+        if action not in _REPLACED or (action == "actions/checkout" and elsewhere):
             source.refuse(action, step, "uses", "actions are not run")
         return None
     _refuse_the_rest(source, step, _STEP)
@@ -100,7 +99,7 @@ def _step(
         source.refuse("if", step, "if", f"`{step['if']}` depends on the workflow's run")
     env = _env(source, step, context)
     context = {**context, **{f"env.{name}": value for name, value in env.items()}}
-    settings = {key: _text(source, step if key in step else defaults, key, context) for key in _STEP[5:]}
+    settings = {key: _text(source, step if key in step else defaults, key, context) for key in _SETTINGS}
     if settings["shell"] not in ("", "bash", "sh", "python"):
         raise source.error(
             step, "shell", f"`shell: {settings['shell']}` cannot be honoured; use bash, sh or python"

@@ -5,13 +5,13 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from gates.catalog.model import Entry
 from gates.engine.plan import Step
 from gates.findings import Finding, Result
 
 from .. import commands
+from .. import link as links
 from ..execute import Executor, Reports
 from ..link import Command, Link
 from .model import WORKSPACE, CiJob
@@ -53,7 +53,7 @@ def _container_env(link: Link) -> dict[str, str]:
 
 def _files(job: CiJob, box_env: Mapping[str, str]) -> Iterator[tuple[str, str, bool]]:
     """Each file's name and text, and whether its values are quoted for the shell."""
-    yield "ci.sh", (Path(__file__).parent.parent / "scripts" / "ci.sh").read_text(), False
+    yield "ci.sh", links.script("ci"), False
     steps = [_exports({**{name: shlex.quote(value) for name, value in box_env.items()}, **job.env})]
     for number, script in enumerate(job.scripts):
         yield str(number), script.text, False

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shlex
 from pathlib import Path
 
 from gates.catalog import loading
@@ -46,6 +47,13 @@ class Rig:
         """Wait until a job has written a line to $SIDE/name."""
         file = self.side / name
         return eventually(lambda: file.exists() and file.read_text().strip())
+
+    def login(self, script):
+        """From now on, each connection runs this shell script before its command."""
+        (file := self.side / "login").write_text(f'{script}\neval "exec $SSH_ORIGINAL_COMMAND"\n')
+        sshd = [self.box.sshd, "-i", "-f", self.box.folder / "sshd_config", "-E", "/dev/null"]
+        proxy = shlex.join(map(str, [*sshd, f"-oForceCommand=exec sh {shlex.quote(str(file))}"]))
+        self.config.write_text(f"ProxyCommand {proxy}\n{self.box.config.read_text()}")
 
     def program(self, name, script):
         file = self.side / "bin" / name

@@ -85,16 +85,30 @@ def test_a_build_is_not_skipped_when_what_it_reads_changed(rig, build, changed):
     rig.attempt("failed")
 
 
-@pytest.mark.parametrize("upgraded", ["compiler", "runtime"])
+@pytest.mark.parametrize("upgraded", ["compiler", "runtime", "linker", "../jdk/bin/java"])
 def test_an_upgrade_of_the_boxs_tools_means_a_new_build(rig, upgraded):
     rig.project.write("src/app", "")
     path = rig.program("runtime", 'exec sh "$@"')
-    rig.program("compiler", "touch out")
-    (rig.side / "bin/compiler").write_text("#!/usr/bin/env runtime\ntouch out\n")
-    rig.job(runner={"path": [path]}, commands={"apk": {**CACHED, "run": "compiler"}}, build="apk")
+    (rig.side / "jdk/bin").mkdir(parents=True)
+    for name in ("compiler", "linker", "../jdk/bin/java"):
+        rig.program(name, "true")
+    (rig.side / "bin/compiler").write_text(
+        '#!/usr/bin/env runtime\nlinker && "$JDK_HOME/bin/java" && touch out'
+    )
+    runner = {"path": [path], "env": {"JDK_HOME": str(rig.side / "jdk")}}
+    rig.job(runner=runner, commands={"apk": {**CACHED, "run": "compiler"}}, build="apk")
     assert [rig.attempt()["build"].cached for _ in range(2)] == [False, True]
     rig.program(upgraded, "exit 1")
     assert rig.attempt("failed")["build"].verdict == "failed"
+
+
+def test_a_change_of_the_boxs_own_variables_means_a_new_build(rig):
+    rig.project.write("src/app", "")
+    rig.job(commands={"apk": {**CACHED, "run": 'echo "$SDK" > out'}}, build="apk")
+    rig.login("export SDK=1")
+    assert [rig.attempt()["build"].cached for _ in range(2)] == [False, True]
+    rig.login("export SDK=2")
+    assert (rig.attempt()["build"].cached, (rig.tree / "out").read_text()) == (False, "2\n")
 
 
 def test_files_that_the_tests_add_to_the_outputs_cost_no_new_install(rig):
