@@ -60,6 +60,8 @@ def _expression(pattern: str) -> str:
     pattern = _anchored(pattern)
     if is_literal(pattern):
         return re.escape(pattern.rstrip("/")) + r"(?:/|\Z)"
+    if pattern.endswith("/**") and is_literal(pattern[:-2]):  # the commonest glob needs no import
+        return re.escape(pattern[:-2])
     from wcmatch import glob
     from wcmatch._wcparse import PatternLimitException
 
