@@ -61,10 +61,10 @@ def sync(link: Link, look: Callable[[], Worktree], records: Path, keep: Callable
         generation, edited, strangers = link.answer()
     suspects, digests, removed = _compare(worktree, paths, known.get(generation.decode(), (b"", b"", b"")))
     changed = {n for n in suspects if not digests[n] or digests[n] != transfer(worktree.top, paths[n])}
-    numbers = {path: number for number, path in enumerate(paths)} if edited or strangers else {}
-    changed |= {numbers[path] for path in _paths(edited) if path in numbers}
-    removed |= {path for path in _paths(edited) if path not in numbers}
-    swept = _unwanted(link, worktree, _paths(strangers), lambda path: path in numbers or keep(path))
+    numbers = functools.cache(lambda: {path: number for number, path in enumerate(paths)})  # seldom needed
+    changed |= {numbers()[path] for path in _paths(edited) if path in numbers()}
+    removed |= {path for path in _paths(edited) if path not in numbers()}
+    swept = _unwanted(link, worktree, _paths(strangers), lambda path: keep(path) or path in numbers())
     lost = sum(not path.endswith("/") for path in swept)
     if lost or edited:
         link.tell("write", SWEPT, link.token)
@@ -117,11 +117,9 @@ def _unwanted(
 ) -> list[str]:
     """Files first, then the folders that they may leave empty, deepest first."""
     found: list[str] = []
-    while strangers := [
-        path for path in strangers if not path.endswith("//") and not stays(path.rstrip("/"))
-    ]:
+    while strangers := [path for path in strangers if not path.endswith("//")]:
         ignored = worktree.ignored(strangers)
-        level = [path for path in strangers if path not in ignored]
+        level = [path for path in strangers if path not in ignored and not stays(path.rstrip("/"))]
         found = level + found
         folders = [f"./{path[:-1]}" for path in level if path.endswith("/")]
         strangers = _paths(link.call("children", joined(folders))[0]) if folders else []
@@ -150,11 +148,12 @@ def transfer(top: Path, path: str, link: Link | None = None) -> str:
 
 
 def _commit(link: Link, records: Path, record: Record, earlier: Iterable[str]) -> None:
-    """Our new record is on disk before the box takes its name, and the old one goes only after that."""
+    """Both ends write their record at once. If ours is lost, the next attempt sends everything."""
     generation = os.urandom(8).hex()
-    with contextlib.suppress(OSError):  # without a record, the next attempt sends everything
+    link.ask("commit", generation)
+    with contextlib.suppress(OSError):
         write_atomically(records / generation, marshal.dumps((_FORMAT, *record)))
-    link.call("commit", generation)
+    link.answer()
     for name in earlier:
         with contextlib.suppress(OSError):
             (records / name).unlink()
