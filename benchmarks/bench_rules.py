@@ -56,7 +56,7 @@ def main(scratch: Path) -> None:
     ripgrep = "rg -t py --no-unicode -f patterns.txt . ; test $? = 1"  # its quickest mode
     everything = {**commands, "ripgrep": ripgrep, "cold": commands["gates"]}
     forget = {"cold": lambda: shutil.rmtree(root / ".gates")}
-    times = measure.medians(everything, root, 3, lambda name: forget.get(name, int)(), env)
+    times = measure.medians(everything, root, 5, lambda name: forget.get(name, int)(), env)
     measure.faster("20 patterns, against pre-commit's pygrep", times["gates"], times["pygrep"], 8)
     measure.faster("The same, on the first run after a rule changed", times["cold"], times["pygrep"], 8)
     measure.faster("20 patterns, against prek", times["gates"], times["prek"], 2)
@@ -70,7 +70,7 @@ def main(scratch: Path) -> None:
         "pygrep": ["pre-commit", "run"],
         "prek": [peers / "prek", "run"],
     }
-    times = measure.medians(one, root, 3, env=env)
+    times = measure.medians(one, root, 9, env=env)
     measure.faster("One changed file, against pygrep", times["gates"], times["pygrep"])
     measure.faster("One changed file, against prek", times["gates"], times["prek"], 2)
 
