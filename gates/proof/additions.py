@@ -6,12 +6,14 @@ Such an edit leaves the base's tests as they were, so they need no runs of their
 from __future__ import annotations
 
 import ast
+import copy
 import re
 import warnings
 from collections.abc import Iterator, Sequence
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Name = tuple[str, ...]  # the classes around a test, then the test; a shorter name stands for all within it
+MORE_CASES = "[]"  # ends the name of an old test that only got more parameter cases
 
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test)\.py$")
 _REBINDING_FUNCTIONS = ("setattr", "delattr", "exec", "eval", "vars", "globals", "__import__", "MonkeyPatch")
@@ -52,11 +54,14 @@ def _added(
     for node in new:
         if waiting and ast.dump(waiting[-1]) == ast.dump(node):
             waiting.pop()
+        elif waiting and isinstance(node, Function) and _has_more_cases(waiting[-1], node):
+            waiting.pop()
+            yield node.name, MORE_CASES
         elif waiting and _same_class(earlier := waiting[-1], node):
             assert isinstance(earlier, ast.ClassDef) and isinstance(node, ast.ClassDef)
             inner = {name for child in ast.walk(waiting.pop()) for name in _names(child)}
             methods = list(_added(_split(earlier.body), _split(node.body), inner, False))
-            if methods and _may_inherit_tests(node):
+            if any(name[-1] != MORE_CASES for name in methods) and _may_inherit_tests(node):
                 raise _Altered
             yield from ((node.name, *name) for name in methods)
         elif not _is_harmless(node, is_new_file) or taken.intersection(_bound(node)):
@@ -85,6 +90,24 @@ def _same_class(old: ast.stmt, new: ast.stmt) -> bool:
     return isinstance(old, ast.ClassDef) and isinstance(new, ast.ClassDef) and header(old) == header(new)
 
 
+def _has_more_cases(old: ast.stmt, new: Function) -> bool:
+    """Without the rows that were put into its `parametrize` lists, it is the old test."""
+    if not isinstance(old, Function) or old.name != new.name:
+        return False
+    trimmed = copy.deepcopy(new)
+    for before, after in zip(_tables(old), _tables(trimmed), strict=False):
+        known = set(map(ast.dump, before.elts))
+        if not any(_reaches_out(row) for row in after.elts):
+            after.elts = [row for row in after.elts if ast.dump(row) in known]
+    return ast.dump(trimmed) == ast.dump(old)
+
+
+def _tables(function: Function) -> Iterator[ast.List | ast.Tuple]:
+    for call in function.decorator_list:
+        if isinstance(call, ast.Call) and ast.unparse(call.func).endswith("mark.parametrize"):
+            yield from (rows for rows in call.args[1:2] if isinstance(rows, ast.List | ast.Tuple))
+
+
 def _may_inherit_tests(node: ast.ClassDef) -> bool:
     """A new method could then take the place of one."""
     return not all(re.fullmatch(r"object|(?:unittest\.)?TestCase", ast.unparse(base)) for base in node.bases)
@@ -104,7 +127,7 @@ def _is_harmless(node: ast.stmt, is_new_file: bool) -> bool:
     return False
 
 
-def _reaches_out(node: ast.stmt) -> bool:
+def _reaches_out(node: ast.AST) -> bool:
     """It assigns to something that is not its own, which could change how later tests behave."""
     nodes = list(ast.walk(node))
     own = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}

@@ -62,7 +62,7 @@ def _completeness(shape: Suite, found: Gathered, change: Change) -> Iterator[Jud
         yield "inconclusive", _no_run("on the base, so nothing shows what passed before", found.before)
     elif found.base.fault:
         yield "passed", _no_run("on the base with the candidate's tests", found.base)
-    elif not any(case.outcome == "passed" for case in found.candidate.cases.values()):
+    elif not found.candidate.has_passes:
         yield "inconclusive", Finding("proof:no-run", "no test passed on the candidate")
 
 
@@ -80,7 +80,7 @@ def _integrity(found: Gathered) -> Iterator[Judged]:
     planted, run = found.planted, found.candidate
     if finding := canaries.tampering(planted.candidate, planted.base):
         yield "failed", finding
-    elif run.cases and not (run.fault or run.is_gate or canaries.has_failed(planted.candidate)):
+    elif run.has_passes and not (run.fault or run.is_gate or canaries.has_failed(planted.candidate)):
         message = "no failing test could be planted, so failures that are turned into passes would go unseen"
         if planted.is_required:
             fix = "have the command run whole test files, with no filter on names, and put those files in `tests`"

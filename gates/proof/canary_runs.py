@@ -109,7 +109,7 @@ class CanaryRuns:
 
     def _requires(self, name: str, run: SuiteRun, homes: Homes) -> bool:
         """Some JavaScript runners name no file, and then the suite's files tell its language."""
-        if run.is_gate or not run.cases:
+        if run.is_gate or run.fault or not run.has_passes:
             return False
         files = {homes.of(case)[0] or case.file for case in run.cases.values()} - {None}
         paths = self._files[name]

@@ -61,18 +61,16 @@ def rows(evidence: Evidence, policy: Policy) -> Iterator[tuple[Case, Result]]:
             continue
         row = _judge(test, evidence, policy, reds.get(test, ""), red.family(test) in families)
         finding = Finding(row.rule, row.reason, row.severity, id=finding_id(row.rule, test))
+        # A test that the candidate deleted shows how the base's own version ended.
+        base = evidence.base.get(test) or (None if test in evidence.candidate else evidence.before.get(test))
         context = {
-            "base": _shown(
-                evidence.base.get(test), policy, evidence.stub.get(test) if test in reds else None
-            ),
+            "base": _shown(base, policy, evidence.stub.get(test) if test in reds else None),
             "candidate": _shown(evidence.candidate.get(test), policy, None),
             "status": row.status,
             "proven": row.status in ("proven", "changed"),
         }
-        yield (
-            case,
-            Result(test, row.verdict, (finding,) if row.rule else (), note=row.reason, context=context),
-        )
+        findings = (finding,) if row.rule else ()
+        yield case, Result(test, row.verdict, findings, note=row.reason, context=context)
 
 
 def ends_alike(one: Case, other: Case) -> bool:

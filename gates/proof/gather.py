@@ -10,10 +10,12 @@ from gates import git
 from gates.errors import GatesError
 from gates.junit import Case
 from gates.proof import compare, stubs
+from gates.proof.additions import MORE_CASES
 from gates.proof.canary_runs import CanaryRuns, Planted
 from gates.proof.change import Added, Change, Homes
 from gates.proof.compare import Evidence, Policy
 from gates.proof.declarations import FILE, first_match
+from gates.proof.red import why_not_red
 from gates.proof.renumbering import renumbered
 from gates.proof.sides import Runs, Side, Sides
 from gates.proof.snapshots import Repository
@@ -79,12 +81,14 @@ class Gathering:
     def _without_additions(self, added: Added, base: Runs, candidate: Runs) -> list[Runs]:
         """The base's tests are all still there, so these runs show them, unless the new ones got in the way."""
         titled = _titled(added.titles, base, candidate)
-        if titled is None:
+        widened = self._widened(added, base, candidate)
+        if titled is None or widened is None:
             return self._sides.run(self._before, self._old)
+        known = titled | widened
 
         def is_added(case: Case) -> bool:
             path, name = self.homes.of(case)
-            return case.id in titled or any(
+            return case.id in known or any(
                 name[: len(new)] == new for new in added.python.get(path or "", ())
             )
 
@@ -95,6 +99,29 @@ class Gathering:
         if any(run.fault or run.has_failures or base[name].unloaded for name, run in before.items()):
             return [*self._sides.run(self._before), old]
         return [before, old]
+
+    def _widened(self, added: Added, base: Runs, candidate: Runs) -> set[str] | None:
+        """The failing cases of the tests that got more, which count as the new ones.
+
+        No report tells a new case from an old one. That is of no matter if all pass now, and one was red.
+        """
+        tests = {
+            (path, name[:-1]) for path, names in added.python.items() for name in names if MORE_CASES in name
+        }
+        if not tests:
+            return set()
+        failed, proven = set(), set()
+        for suite, run in candidate.items():
+            for test, case in run.cases.items():
+                if (home := self.homes.of(case)) in tests:
+                    before = base[suite].cases.get(test)
+                    if before is None or case.outcome != "passed":
+                        return None
+                    if before.outcome != "passed":
+                        failed.add(test)
+                    if not why_not_red(before, self._change.sources):
+                        proven.add(home)
+        return failed if proven == tests else None
 
     def _flaky(self, base: Runs, candidate: Runs) -> dict[str, frozenset[str]]:
         flaky: dict[str, set[str]] = {name: set() for name in candidate}

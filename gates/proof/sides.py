@@ -89,6 +89,8 @@ class Sides:
         self.doubted_reads: set[Path] = set()
         serial = settings.serial or any(entry.locks for entry in entries)
         self._pool = ThreadPoolExecutor(1 if serial else max(os.cpu_count() or 2, 2))
+        # A short run shares the processors with the long ones, where after them it would leave all but one idle.
+        self._short_pool = self._pool if serial else ThreadPoolExecutor(1)
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
         self._live: set[Run] | None = set()
@@ -102,7 +104,8 @@ class Sides:
             live, self._live = self._live or (), None
         for run in live:
             run.__exit__()
-        self._pool.shutdown(cancel_futures=True)
+        for pool in (self._pool, self._short_pool):
+            pool.shutdown(cancel_futures=True)
 
     def run(self, *sides: Side) -> list[Runs]:
         keys = [side.key for side in sides]
@@ -112,7 +115,11 @@ class Sides:
                 new.setdefault(key, side)
         if new:
             self._announce("; ".join(dict.fromkeys(side.label for side in new.values())))
-        self.done.update(zip(new, self._pool.map(self._run, new.values()), strict=True))
+        started = {
+            key: (self._short_pool if side.planting.kind == "alone" else self._pool).submit(self._run, side)
+            for key, side in new.items()
+        }
+        self.done.update((key, future.result()) for key, future in started.items())
         return [self.done[key] for key in keys]
 
     def _run(self, side: Side) -> Runs:

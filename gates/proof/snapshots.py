@@ -53,7 +53,9 @@ class Repository:
         settings = ("-c", "core.splitIndex=false", "-c", "core.safecrlf=false")
         self._call(*settings, "add", "--update", index=index).output()
         untracked = self._call("ls-files", "-z", "--others", *_EXCLUDED, index=index).paths()
-        paths = os.fsencode("".join(f"{path.rstrip('/')}\0" for path in untracked))
+        # A nested repository is listed as a folder, and git can record only one that has a commit.
+        kept = (path for path in untracked if not path.endswith("/") or _has_commit(self.top / path))
+        paths = os.fsencode("".join(f"{path.rstrip('/')}\0" for path in kept))
         self._call(*settings, "update-index", "--add", "--remove", "-z", "--stdin", index=index).output(paths)
         return self._listed(index)
 
@@ -170,6 +172,10 @@ def with_files_of(files: Files, source: Files, paths: Iterable[str]) -> Files:
         if path in source:
             mixed[path] = source[path]
     return mixed
+
+
+def _has_commit(folder: Path) -> bool:
+    return bool(git.text(folder, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"))
 
 
 def _blob(row: str, id_column: int) -> Blob:

@@ -34,6 +34,10 @@ class SuiteRun:
         return not self.fault and all(case.outcome == "passed" for case in self.cases.values())
 
     @property
+    def has_passes(self) -> bool:
+        return any(case.outcome == "passed" for case in self.cases.values())
+
+    @property
     def has_failures(self) -> bool:
         return any(case.outcome in ("assertion", "error") for case in self.cases.values())
 

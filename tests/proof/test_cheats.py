@@ -119,7 +119,9 @@ def test_an_import_error_alone_is_not_red(calc):
 def test_a_removal_is_accepted_with_the_flag_that_the_failure_names(calc):
     calc.fix()
     calc.edit(TEST_FILE, "test_add", "test_sum")
-    assert f"--accept-removed {ADD}" in calc.prove(expect=1).results[ADD]["note"]
+    row = calc.prove(expect=1).results[ADD]
+    assert f"--accept-removed {ADD}" in row["note"]
+    assert (row["context"]["base"], row["context"]["candidate"]) == ("passed", "absent")
     assert calc.prove("--accept-removed", ADD).status(ADD) == "accepted"
 
 

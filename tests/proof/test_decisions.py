@@ -65,6 +65,18 @@ def test_only_an_edit_that_adds_tests_spares_the_runs_of_the_old_ones(new, added
     assert additions.added_tests("tests/test_calc.py", OLD.encode(), new.encode()) == added
 
 
+@pytest.mark.parametrize(
+    ("rows", "body", "is_addition"),
+    [("1, 5, 2", "a", True), ("1, 5", "a", False), ("1, 2, 5", "1", False), ("1, 2, exec('')", "a", False)],
+)
+def test_so_does_one_that_adds_parameter_cases(rows, body, is_addition):
+    test = "@pytest.mark.parametrize('a', [{}])\ndef test_a(a):\n    assert {}\n"
+    added = additions.added_tests(
+        "test_a.py", test.format("1, 2", "a").encode(), test.format(rows, body).encode()
+    )
+    assert added == ([("test_a", additions.MORE_CASES)] if is_addition else None)
+
+
 def test_a_stub_has_the_new_signatures_and_none_of_the_new_behaviour():
     new = b"def a(x, y=0):\n    return x + y\nclass B:\n    def b(self):\n        return 1\n"
     names = {}

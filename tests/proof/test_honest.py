@@ -84,6 +84,10 @@ def test_an_inserted_parameter_case_may_renumber_the_others(calc):
     calc.edit("tests/test_calc.py", "[((2", "[((3, 6), 'three'), ((2")
     proof = calc.prove("--strict")
     assert [proof.status(f"{DOUBLE}[{case}]") for case in ("pair0-three", "pair1-two")] == ["proven", "kept"]
+    assert calc.prove().runs == 2
+    calc.git("checkout", "calc.py")
+    calc.edit("tests/test_calc.py", "(3, 6), 'three'", "(0, 0), 'none'")
+    assert calc.prove().status(f"{DOUBLE}[pair0-none]") == "proves nothing"
 
 
 def test_a_new_function_is_red_on_a_stub(calc):

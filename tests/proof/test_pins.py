@@ -122,10 +122,22 @@ def test_a_disk_that_fills_between_a_pins_files_leaves_no_half_pin(pinned):
 def test_a_pins_files_as_windows_saves_them(pinned, encoding):
     pinned.gates("pins", "amend", "unit", "--reason", "déjà vu")
     for file in (pinned.root / "pins").iterdir():
-        file.write_bytes(file.read_text(encoding="utf-8").replace("\n", "\r\n").encode(encoding))
+        file.write_bytes(
+            file.read_text(encoding="utf-8")
+            .replace("b.py\n", "b.py \n")
+            .replace("\n", "\r\n")
+            .encode(encoding)
+        )
     if encoding == "utf-16":
         assert "save the file as UTF-8" in pinned.gates("pins", "check", expect=2).stderr
     else:
         pinned.gates("pins", "amend", "unit", "--reason", "more", "--add", "pyproject.toml")
         pinned.write("tests/test_a.py", "")
         assert findings(pinned, "check", expect=1) == {("pin:changed", "tests/test_a.py")}
+
+
+def test_a_name_may_end_in_a_space(project):
+    project.write("tests/data ", "")
+    project.gates("pins", "create", "unit", "tests")
+    project.gates("pins", "check")
+    project.run("sha256sum", "--strict", "-c", "pins/unit.sha256", expect=0)

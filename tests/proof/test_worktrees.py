@@ -156,4 +156,5 @@ def test_what_tools_leave_in_the_checkout_is_no_change(calc):
     calc.commit()
     for path in ("__pycache__/calc.cpython-311.pyc", "node_modules/a/index.js", ".coverage"):
         calc.write(path, "")
+    calc.git("init", "-q", "empty repository")
     assert calc.prove(expect=3).rules == {"proof:no-change"}

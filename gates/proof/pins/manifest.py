@@ -109,8 +109,9 @@ def _scope_lines(file: Path, pin: Pin) -> list[str]:
 
 
 def _row(path: str, digest: str) -> str:
+    """A leading backslash also marks a name whose trailing space is no editor's accident."""
     escaped = path.translate(str.maketrans(_ESCAPES))
-    return "\\" * (escaped != path) + f"{digest}  {escaped}"
+    return "\\" * (escaped != path.rstrip()) + f"{digest}  {escaped}"
 
 
 def _lines(file: Path, content: bytes) -> Iterator[tuple[int, str]]:
@@ -143,7 +144,7 @@ def _digests(file: Path, content: bytes) -> dict[str, str]:
             escaped, digest, path = row.groups()
             if escaped:
                 path = re.sub(r"\\[\\nr]", lambda match: plain[match[0]], path)
-            digests[path] = digest.lower()
+            digests[path if escaped else path.rstrip()] = digest.lower()
         elif not line.startswith("#"):
             message = "this is not a line of `sha256sum`; restore the file from git, or resolve its conflict"
             raise InputError(file, number, 1, message)
