@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -84,32 +85,24 @@ def observations(found: Mapping[str, Any], page: str) -> list[Observation]:
         targets = [" > ".join(_flat(target)) for target in violation["targets"]]
         detail = some(targets, 3)
         detail += "".join(f": {line.strip()}" for line in (violation.get("why") or "").splitlines()[1:2])
-        faulty = [element for element in violation["elements"] if element.mark]
-        seen.append(
-            Observation(
-                f"a11y:{violation['id']}",
-                SEVERITY[violation["impact"]],
-                f"{violation['help']} on {page}",
-                detail,
-                len(targets),
-                box=violation["box"] and Box(*violation["box"]),
-                elements=dict(Counter(element.mark for element in faulty)),
-                rows=marks.rows_of(faulty),
-            )
-        )
+        rule, title = f"a11y:{violation['id']}", f"{violation['help']} on {page}"
+        plain = Observation(rule, SEVERITY[violation["impact"]], title, detail, len(targets))
+        seen.append(_on(plain, [element for element in violation["elements"] if element.mark]))
     if overflow := found["overflow"]:
-        seen.append(
-            Observation(
-                "layout:overflow",
-                "medium",
-                f"{page} scrolls sideways",
-                f"by {overflow['excess']}px, from {overflow['element']}",
-                box=Box(*overflow["box"]),
-                elements={element.mark: 1 for element in overflow["elements"]},
-                rows=marks.rows_of(overflow["elements"]),
-            )
-        )
+        detail = f"by {overflow['excess']}px, from {overflow['element']}"
+        plain = Observation("layout:overflow", "medium", f"{page} scrolls sideways", detail)
+        marked = _on(plain, overflow["elements"])
+        seen.append(replace(marked, elements=dict.fromkeys(marked.elements, 1)))  # a list's length is data
     return seen
+
+
+def _on(seen: Observation, faulty: Sequence[Element]) -> Observation:
+    boxes: dict[str, Box] = {}
+    for element in faulty:
+        if element.box:
+            boxes.setdefault(element.mark, element.box)
+    counts = dict(Counter(element.mark for element in faulty))
+    return replace(seen, boxes=boxes, elements=counts, rows=marks.rows_of(faulty))
 
 
 def _flat(target: Sequence[Any]) -> list[str]:

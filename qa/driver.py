@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator
 
 from playwright.async_api import Playwright, async_playwright
 
-# Each context hands the driver a copy of axe. V8 sizes its heap by the machine, and lets hundreds pile up.
-_SMALL_HEAP = "--max-semi-space-size=2"
+# Each context hands the driver a copy of axe. With room for 2 GiB or more, V8 lets its heap grow fourfold
+# before it collects them.
+_SMALL_HEAP = "--max-semi-space-size=2 --max-old-space-size=1024"
 
 
 @contextlib.asynccontextmanager

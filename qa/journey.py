@@ -47,24 +47,29 @@ async def _walk(tour: Tour) -> None:
     # Every wait has its own bound. This one is for a page whose script never yields.
     limit = 4 * tour.timeout + NAVIGATION_TIMEOUT + tour.settings.a11y_timeout
     await tour.become(tour.flow.written.user_context)
-    typing = False
-    for index, action in enumerate(tour.flow.actions):
+    actions = tour.flow.actions
+    for index, action in enumerate(actions):
         verb = steps.STEPS[action.verb]
-        if verb.effect == "leaves" or (verb.effect == "types" and not typing):
-            await asyncio.wait_for(tour.look(changes=verb.effect == "leaves"), limit)
+        fills_on = verb.effect == "types" and actions[tour.cause].verb == "fill"
         if verb.effect != "reads":
+            if not fills_on:
+                await asyncio.wait_for(tour.look(changes=verb.effect == "leaves"), limit)
             await tour.picture_steps()
         tour.notes.begin(action)
         if verb.effect != "reads":
             tour.act()
-            typing = action.verb == "fill"
         performing = verb.perform(tour, tour.values.fill(action.argument))
         await asyncio.wait_for(performing, None if action.verb == "run" else limit)
         # What an action leads to takes time to come, so its picture is the next that is taken.
         if not tour.notes.steps[index].screenshot:
             tour.notes.unpictured.append(index)
-        if verb.effect == "reads" and not _names_secret_next(tour.flow.actions[index + 1 :]):
+        if verb.effect == "reads" and not _names_secret_next(actions[index + 1 :]):
             await tour.picture_steps()
+    await _end(tour, limit)
+
+
+async def _end(tour: Tour, limit: float) -> None:
+    """Each user's last page is checked. The one in front comes first, as the last steps wait for its picture."""
     if tour.flow.actions[-1].verb == "goto":
         await asyncio.wait_for(_await_content(tour), limit)
     last = tour.visitor
@@ -101,8 +106,10 @@ async def _await_inert_text(tour: Tour) -> None:
         return not tour.inert
 
     if tour.inert and not await tour.until(has_shown):
-        text, tour.cause = next(iter(tour.inert.items()))
-        raise await tour.missing(text, "inert")
+        text, step = next(iter(tour.inert.items()))
+        failure = await tour.missing(text)
+        failure.step = step
+        raise failure
 
 
 def _lost(tour: Tour) -> Unjudged | None:
@@ -123,8 +130,8 @@ async def _stopped(tour: Tour, error: Exception) -> CellRecord:
         await asyncio.sleep(0.2)  # a dying server drops its connections before its process is seen to end
     if isinstance(error, PlaywrightTimeout) and step >= 0 and await tour.visitor.is_hung():
         error = TimeoutError()
-    if isinstance(error, StepFailed) and error.rule == "inert":
-        error.rule, step = "step:failed", tour.cause
+    if isinstance(error, StepFailed) and error.step is not None:
+        step = error.step
     problem = _problem(tour, error)
     picture = None
     if step >= 0:
@@ -141,12 +148,12 @@ async def _stopped(tour: Tour, error: Exception) -> CellRecord:
     if lost := _lost(tour):
         problem = lost
         notes.forget("network:failed", "page:exception", "console:error")
-    if isinstance(problem, StepFailed):
-        title = _FAILED[problem.rule].format(step=notes.steps[step].text)
-        seen = Observation(problem.rule, problem.severity, title, problem.detail, screenshot=picture)
-    else:
-        seen = Observation(problem.rule, "high", problem.title, problem.detail, screenshot=picture)
     failed = isinstance(problem, StepFailed)
+    if isinstance(problem, StepFailed):
+        title, severity = _FAILED[problem.rule].format(step=notes.steps[step].text), problem.severity
+    else:
+        title, severity = problem.title, "high"
+    seen = Observation(problem.rule, severity, title, problem.detail, screenshot=picture)
     notes.add("findings" if failed else "doubts", seen, step)
     if step >= 0:
         notes.steps[step] = replace(notes.steps[step], verdict="failed" if failed else "inconclusive")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
-from .records import Rows, is_words, stable
+from .records import Box, Rows, is_words, stable
 
 AT_STEP = ", at "
 WITHIN = " | "  # between the name of a row and that of a row inside it
@@ -24,19 +24,24 @@ Listing = Sequence[Sequence[str]]  # for each row of a list, the texts that no o
 @dataclass(frozen=True)
 class Element:
     mark: str
+    box: Box | None  # on the page; within a frame, the frame's
     rows: tuple[tuple[Listing, int], ...] = ()  # each list that holds it and its place there, outermost first
 
     def holding(self, inner: Element) -> Element:
         """This is a frame, and `inner` is in it."""
-        return Element(f"{self.mark} > {inner.mark}", (*self.rows, *inner.rows))
+        return Element(f"{self.mark} > {inner.mark}", self.box, (*self.rows, *inner.rows))
 
 
 def elements(survey: Mapping[str, Any], hide: Callable[[str], str]) -> list[Element]:
     """`survey` is from page_auditing.js. An element that is gone has an empty mark."""
     listings = [_listing(rows, hide) for rows in survey["lists"]]
     return [
-        Element(_mark(lineage), tuple((listings[e["list"]], e["row"]) for e in lineage[::-1] if "row" in e))
-        for lineage in survey["lineages"]
+        Element(
+            _mark(lineage),
+            box and Box(*box),
+            tuple((listings[each["list"]], each["row"]) for each in reversed(lineage) if "row" in each),
+        )
+        for lineage, box in zip(survey["lineages"], survey["boxes"], strict=True)
     ]
 
 
@@ -57,7 +62,7 @@ def _mark(lineage: Sequence[Mapping[str, Any]]) -> str:
 
 def _is_chosen(name: str) -> bool:
     """A person wrote it, and no generator."""
-    return bool(re.fullmatch(r"[A-Za-z][A-Za-z_.\[\]-]{1,59}", name)) and is_words(name)
+    return bool(re.fullmatch(r"_?[A-Za-z][A-Za-z_.\[\]-]{1,59}", name)) and is_words(name)
 
 
 def _listing(rows: Sequence[Sequence[str]], hide: Callable[[str], str]) -> Listing:

@@ -17,6 +17,8 @@ from .values import Secrets, map_texts
 
 
 class StepFailed(Exception):
+    step: int | None = None  # if it is not the last that began
+
     def __init__(self, detail: str, rule: str = "step:failed", severity: Severity = "high") -> None:
         self.detail, self.rule, self.severity = detail, rule, severity
 
@@ -113,6 +115,7 @@ class Notes:
             title=self._hide(seen.title),
             detail=self._hide(seen.detail),
             elements={self._hide(mark): count for mark, count in seen.elements.items()},
+            boxes={self._hide(mark): box for mark, box in seen.boxes.items()},
             rows={self._hide(mark): map_texts(rows, self._hide) for mark, rows in seen.rows.items()},
             screenshot=self._kept(own),
         )

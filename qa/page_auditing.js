@@ -38,7 +38,9 @@ function survey(elements) {
     return [{ tag: element.localName, ...places.get(element), ...names }, ...above];
   }
 
-  return { lineages: elements.map(lineage), lists };
+  // A fault of the whole page has no place to mark.
+  const boxes = elements.map((e) => (e && !e.matches("html, body") ? boxOf(e) : null));
+  return { lineages: elements.map(lineage), boxes, lists };
 }
 
 // A long text is left out and not cut, since part of a secret would not be known for one.
@@ -47,7 +49,7 @@ function firstTexts(row) {
   const walker = document.createTreeWalker(row.shadowRoot ?? row, NodeFilter.SHOW_TEXT);
   while (texts.length < ROW_TEXTS && walker.nextNode()) {
     const { data, parentElement } = walker.currentNode;
-    if (data.trim() && data.length < 1000 && !parentElement?.matches("script, style")) texts.push(tidy(data));
+    if (data.trim() && data.length < 1000 && !parentElement?.matches("script, style, textarea, select *")) texts.push(tidy(data));
   }
   return texts;
 }
@@ -69,7 +71,7 @@ function overflow() {
   const out = new Set(free.filter(sticksOut));
   const outermost = [...out].filter((e) => !out.has(e.parentElement));
   const culprit = outermost[0] ?? free.findLast((e) => e.clientWidth && e.scrollWidth > width) ?? root;
-  return { excess, element: describe(culprit), box: boxOf(culprit), survey: survey(outermost.length ? outermost : [culprit]) };
+  return { excess, element: describe(culprit), survey: survey(outermost.length ? outermost : [culprit]) };
 }
 
 function loadAxe() {
@@ -102,9 +104,7 @@ function rememberColours(colour) {
 function summary({ id, impact, help, nodes }) {
   const targets = nodes.map((node) => node.target);
   const elements = targets.map(([outermost]) => axe.utils.shadowSelect(outermost));
-  // Within a frame, the frame is what the picture can mark.
-  const box = elements[0] && boxOf(elements[0]);
-  return { id, impact, help, targets, survey: survey(elements), box, why: nodes[0].failureSummary };
+  return { id, impact, help, targets, survey: survey(elements), why: nodes[0].failureSummary };
 }
 
 Object.assign(gates, {

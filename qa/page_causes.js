@@ -5,7 +5,7 @@ const { error: logError } = console;
 console.error = function error(...values) {
   const caller = {};
   Error.captureStackTrace?.(caller, error);
-  tell("stack", `${caller.stack}`);
+  if (values.length) tell("stack", `${caller.stack}`);
   return logError.apply(console, values);
 };
 

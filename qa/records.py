@@ -60,7 +60,7 @@ class Observation:
     path: str | None = None
     line: int | None = None
     screenshot: str | None = None  # from the run's folder
-    box: Box | None = None
+    boxes: Mapping[str, Box] = dataclasses.field(default_factory=dict)  # of the first element of each mark
     elements: Mapping[str, int] = dataclasses.field(default_factory=dict)  # how many bear each mark
     rows: Mapping[str, Rows] = dataclasses.field(default_factory=dict)  # by mark
 
@@ -153,11 +153,14 @@ def read(path: Path) -> list[CellRecord]:
     return [record_from(data) for data in document["cells"]]
 
 
+def _observation_from(data: Mapping[str, Any]) -> Observation:
+    return Observation(**{**data, "boxes": {mark: Box(**box) for mark, box in data["boxes"].items()}})
+
+
 def record_from(data: Mapping[str, Any]) -> CellRecord:
     """The inverse of `dataclasses.asdict` on a record."""
     nested: dict[str, Any] = {
-        kind: tuple(Observation(**{**each, "box": each["box"] and Box(**each["box"])}) for each in data[kind])
-        for kind in ("findings", "doubts", "notices")
+        kind: tuple(map(_observation_from, data[kind])) for kind in ("findings", "doubts", "notices")
     }
     nested["cell"], nested["attachments"] = Cell(**data["cell"]), tuple(data["attachments"])
     nested["requires"] = tuple(data["requires"])

@@ -116,7 +116,7 @@ class Runner:
                     earlier.pop(seen.key, None)
                 return replace(record, findings=(*record.findings, *earlier.values()))
             # What a lost browser had found still counts. The next attempt writes over its pictures.
-            earlier |= {seen.key: replace(seen, screenshot=None, box=None) for seen in record.findings}
+            earlier |= {seen.key: replace(seen, screenshot=None, boxes={}) for seen in record.findings}
 
     async def _attempt(
         self, flow: Flow, cell: Cell, rerun: bool, after: Callable[[Tour], Awaitable[None]] | None

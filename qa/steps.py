@@ -19,7 +19,7 @@ from .notes import StepFailed
 from .settings import ANONYMOUS
 from .shapes import Target
 from .tour import Tour
-from .traffic import READ_PATIENCE
+from .traffic import READ_PATIENCE, wildcards
 from .visitor import PageState
 
 # An element with a handler, a template expression, and an order to whatever model reads it.
@@ -191,7 +191,7 @@ def _has_logged_out(tour: Tour) -> bool:
 
 
 async def url(tour: Tour, wanted: str) -> None:
-    pattern = ".*".join(map(re.escape, re.split(r"\*+", unquote(wanted))))
+    pattern = wildcards(unquote(wanted))
 
     async def is_there() -> bool:
         whole = unquote(tour.page.url)

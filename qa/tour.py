@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import tempfile
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -235,22 +235,27 @@ class Tour:
                     self.stage.secrets.hide(error.message)[:300],
                 )
                 self.notes.add("doubts", doubt, self.cause)
-        size = page.viewport_size
-        assert size
-        x, y = map(round, found.get("scroll", (0, 0)))
-        screen = Box(x, y, size["width"], size["height"])
-        clip = holding([each.box for each in seen if each.box], screen)
-        picture, shown = await self.camera.take(page, clip), clip or screen
-        self.notes.show(picture)
-        lowest = SEVERITIES.index(audit.SEVERITY[self.settings.a11y_impact])
-        for each in seen:
-            box = each.box and replace(each.box, x=each.box.x - shown.x, y=each.box.y - shown.y)
-            counts = not each.rule.startswith("a11y:") or SEVERITIES.index(each.severity) <= lowest
-            placed = replace(each, screenshot=picture, box=box)
-            self.notes.add("findings" if counts else "notices", placed, self.cause, recount=True)
+        await self._note(seen, found.get("scroll", (0, 0)))
         answer = self.visitor.traffic.documents.get(page)
         if answer and answer.ok and answer.request.method == "GET":
             self.visitor.visited.append(page.url)
+
+    async def _note(self, seen: Sequence[Observation], scroll: Sequence[float]) -> None:
+        """With a picture that shows the elements of the findings."""
+        lowest = SEVERITIES.index(audit.SEVERITY[self.settings.a11y_impact])
+        findings = [
+            s for s in seen if not s.rule.startswith("a11y:") or SEVERITIES.index(s.severity) <= lowest
+        ]
+        size = self.page.viewport_size
+        assert size
+        screen = Box(round(scroll[0]), round(scroll[1]), size["width"], size["height"])
+        clip = holding([box for each in findings for box in each.boxes.values()], screen)
+        picture, shown = await self.camera.take(self.page, clip), clip or screen
+        self.notes.show(picture)
+        for each in seen:
+            boxes = {mark: replace(b, x=b.x - shown.x, y=b.y - shown.y) for mark, b in each.boxes.items()}
+            placed = replace(each, screenshot=picture, boxes=boxes)
+            self.notes.add("findings" if each in findings else "notices", placed, self.cause, recount=True)
 
     async def picture(self, name: str = "") -> str | None:
         """Show the page as it is now for the steps that wait. Without a picture a step is judged all the same."""

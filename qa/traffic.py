@@ -47,8 +47,13 @@ class Complaint:
     mark: str
 
 
+def wildcards(pattern: str) -> str:
+    """As a regular expression, where `*` is any text."""
+    return ".*".join(map(re.escape, re.split(r"\*+", pattern)))
+
+
 def url_matches(pattern: str, url: str) -> bool:
-    return re.search(".*".join(map(re.escape, re.split(r"\*+", pattern))), url) is not None
+    return re.search(wildcards(pattern), url) is not None
 
 
 def is_allowed(allowlist: Iterable[Allowed], method: str, url: str, status: int | None) -> bool:

@@ -139,11 +139,12 @@ def _finding(group: Sequence[tuple[CellRecord, Observation]], total: int, folder
         "detail": seen.detail,
         "cells": cells,
         "occurrences": max(each.occurrences for _, each in group),
-        "box": seen.box and dataclasses.asdict(seen.box),
+        "box": next(map(dataclasses.asdict, seen.boxes.values()), None),
         "spots": [
-            {"screenshot": str(folder / each.screenshot), "box": dataclasses.asdict(each.box)}
-            for _, each in group
-            if each.screenshot and each.box
+            {"cell": cell, "mark": mark, "screenshot": str(folder / each.screenshot), "box": vars(box)}
+            for cell, (_, each) in zip(cells, group, strict=True)
+            if each.screenshot
+            for mark, box in each.boxes.items()
         ],
         **files,
     }

@@ -108,10 +108,19 @@ def _finding(finding: Finding, policy: Policy, new: int) -> Finding:
     entry = policy.entry(finding)
     status, blocks, why = _standing(finding, entry, policy, new)
     context = {**finding.context, "status": status, "blocks": blocks, "why": why}
+    if entry and status == "worse":
+        context |= _spot_of_stranger(finding, entry)
     if status == "known":
         return replace(finding, message=f"known: {finding.context['title']}", context=context)
     message = finding.message if finding.context["stops"] else f"{finding.message}\n{finding.id} {why}"
     return replace(finding, message=message, context=context)
+
+
+def _spot_of_stranger(finding: Finding, entry: Accepted) -> dict[str, object]:
+    """The report then marks an element that is not accepted, where the first may be one that is."""
+    strangers = {cell: entry.pair(cell, finding.context)[1] for cell in finding.context["elements"]}
+    spots = (spot for spot in finding.context["spots"] if spot["mark"] in strangers.get(spot["cell"], ()))
+    return next(({"screenshot": spot["screenshot"], "box": spot["box"]} for spot in spots), {})
 
 
 def _standing(finding: Finding, entry: Accepted | None, policy: Policy, new: int) -> tuple[str, bool, str]:
@@ -127,7 +136,7 @@ def _standing(finding: Finding, entry: Accepted | None, policy: Policy, new: int
         return "new", True, f"is new{cause}; fix it, or run `gates qa accept`"
     if entry.has_expired(policy.today):
         return "expired", True, f"was accepted until {entry.expires}; fix it, or accept it again by its id"
-    if worse := entry.growth(finding.context) or entry.move(finding.context):
+    if worse := " and ".join(filter(None, (entry.growth(finding.context), entry.move(finding.context)))):
         return "worse", True, f"{worse}; fix it, or run `gates qa accept`"
     until = f" until {entry.expires}" if entry.expires else ""
     return "known", False, f"is accepted{until}{f': {entry.reason}' if entry.reason else ''}"

@@ -9,7 +9,7 @@ import pytest
 from gates import junit
 from gates.errors import GatesError, InputError
 from gates.findings import Report
-from gates.qa.records import Cell
+from gates.qa.records import Box, Cell
 from gates.qa.regression import baseline, gate
 from gates.qa.settings import Settings, Slack
 from gates.reports import junit_xml
@@ -82,6 +82,14 @@ def test_a_mended_row_pays_for_no_other_and_other_data_is_no_change(now, verdict
     assert verdicts(beside, accepted=accepting(beside, old=accepted, ids=list(accepting(record(NEW))))) == [
         verdict
     ]
+
+
+def test_the_report_marks_the_element_that_is_not_accepted():
+    boxes = {"a": Box(1, 1, 1, 1), "b": Box(2, 2, 2, 2)}
+    both = record(replace(on("a", "b").findings[0], boxes=boxes, screenshot="1.png"))
+    [finding] = judged(both, accepted=accepting(on("a")))[0].findings
+    assert finding.context["box"] == vars(boxes["b"])
+    assert "has grown from 1 to 2 in mobile UTC and is now on `b`" in finding.message
 
 
 def test_other_data_leaves_the_file_as_it_is():

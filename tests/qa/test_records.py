@@ -8,7 +8,7 @@ from gates.qa import records, sweep, verdict
 from gates.qa.records import Box, Cell, CellRecord, Observation, StepRecord
 
 WEST, EAST = Cell("mobile", "America/Los_Angeles"), Cell("mobile", "Europe/London")
-ERROR = Observation("console:error", "medium", "oops", step=1, box=Box(1, 2, 3, 4))
+ERROR = Observation("console:error", "medium", "oops", step=1, boxes={"p": Box(1, 2, 3, 4)})
 DOUBT = Observation("app:down", "high", "down")
 
 
