@@ -34,18 +34,19 @@ scenario "refuses {n}":
     database has []
     email has []
 """
+SET_UP = '  given: execute RefundPayment {{ orderId: 2, amount: 1, idempotencyKey: "earlier-{n}" }}\n  when:'
 # The plain tests get the same shop, but it sends no mail and calls no gateway, and nothing is reset.
 PLAIN = """import http.client, json, os
 
-def refund(amount, key):
+def refund(amount, key, order=1):
     connection = http.client.HTTPConnection("127.0.0.1", int(os.environ["PORT"]))
-    body = json.dumps({"orderId": 1, "amount": amount, "idempotencyKey": key}).encode()
+    body = json.dumps({"orderId": order, "amount": amount, "idempotencyKey": key}).encode()
     connection.request("POST", "/refunds", body, {"Content-Type": "application/json"})
     response = connection.getresponse()
     return response.status, json.loads(response.read())
 """
 PLAIN_TEST = """
-def test_{n}():
+def test_{n}():{set_up}
     status, body = refund({amount}, "key-{n}")
     assert (status, body[{field!r}]) == {expected!r}
 """
@@ -60,10 +61,11 @@ INSERT INTO t SELECT n, 'row ' || n, n FROM i; ANALYZE"""
 
 def main(scratch: Path) -> None:
     scenarios(scratch / "shop")
+    scenarios(scratch / "set-ups", set_ups=True)
     capture(scratch)
 
 
-def scenarios(shop: Path) -> None:
+def scenarios(shop: Path, set_ups: bool = False) -> None:
     shutil.copytree(REPOSITORY / "examples" / "shop", shop, ignore=shutil.ignore_patterns(".gates", "test_*"))
     (shop / "specs" / "get-balance.feat").unlink()
     spec, plain = shop / "specs" / "refund-payment.feat", shop / "plain" / "test_plain.py"
@@ -71,8 +73,10 @@ def scenarios(shop: Path) -> None:
     for n in range(SCENARIOS):
         amount = 3000 + n if n % 2 else 1 + n % 20
         field, expected = ("error", (422, "AMOUNT_TOO_LARGE")) if n % 2 else ("amount", (201, amount))
-        predicted.append((REFUSED if n % 2 else REFUNDED).format(n=n, amount=amount))
-        tests.append(PLAIN_TEST.format(n=n, amount=amount, field=field, expected=expected))
+        scenario = (REFUSED if n % 2 else REFUNDED).replace("  when:", SET_UP if set_ups else "  when:")
+        predicted.append(scenario.format(n=n, amount=amount))
+        set_up = f'\n    assert refund(1, "earlier-{n}", order=2)[0] == 201' * set_ups
+        tests.append(PLAIN_TEST.format(n=n, amount=amount, field=field, expected=expected, set_up=set_up))
     spec.write_text("".join(predicted))
     plain.parent.mkdir()
     plain.write_text("".join(tests))
@@ -86,8 +90,9 @@ def scenarios(shop: Path) -> None:
         "compiled": "pytest -q --disable-plugin-autoload -p gates.effects.pytest_plugin specs",
     }
     times = medians(commands, shop)
-    within(f"{SCENARIOS} scenarios, gates effects run", times["run"], times["plain"], 2)
-    within(f"{SCENARIOS} scenarios, compiled, under pytest", times["compiled"], times["plain"], 2)
+    label = f"{SCENARIOS} scenarios" + ", each with a set-up of its own" * set_ups
+    within(f"{label}, gates effects run", times["run"], times["plain"], 2)
+    within(f"{label}, compiled, under pytest", times["compiled"], times["plain"], 2)
 
 
 def capture(scratch: Path) -> None:

@@ -85,10 +85,10 @@ def _compare(worktree: Worktree, paths: list[str], record: Record) -> tuple[list
         earlier = [sent.pop(path, (UNSETTLED, "")) for path in paths]
         stamps = array("q", [stamp for stamp, _ in earlier])
         digests, gone = [content for _, content in earlier], set(sent)
-    return list(_differing(worktree.stamps, stamps)), digests, gone
+    return list(differing(worktree.stamps, stamps)), digests, gone
 
 
-def _differing(now: array[int], then: array[int]) -> Iterator[int]:
+def differing(now: array[int], then: array[int]) -> Iterator[int]:
     """Nearly all are equal, so they are compared a block at a time."""
     for start in range(0, len(now), _BLOCK):
         block = now[start : start + _BLOCK]

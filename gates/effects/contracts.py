@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import math
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,9 +20,12 @@ from gates.effects.model import Spec, Statement, walk
 from gates.errors import Inconclusive, InputError
 
 DECLARATIONS = ("input", "response", "event", "record", "error")
-_FORMATS = FormatChecker()
-# jsonschema checks this format only where an optional package happens to be installed.
+_URI = re.compile(r"[a-z][a-z0-9+.-]*:([\w.~:/?#\[\]@!$&'()*+,;=-]|%[0-9a-f]{2})*", re.I | re.ASCII)
+# jsonschema checks its other formats only where optional packages happen to be installed.
+_FORMATS = FormatChecker(("date", "email", "ipv4", "ipv6", "regex", "uuid"))
 _FORMATS.checks("date-time")(lambda value: not isinstance(value, str) or is_timestamp(value))
+_FORMATS.checks("time")(lambda value: not isinstance(value, str) or is_timestamp(f"2000-01-01T{value}"))
+_FORMATS.checks("uri")(lambda value: not isinstance(value, str) or bool(_URI.fullmatch(value)))
 
 
 def beside(spec: Spec, root: Path, name: str, suffixes: tuple[str, ...] = ("",)) -> Path | None:
@@ -38,10 +43,17 @@ def read_json(path: Path) -> Any:
             raise InputError(path, 1, 1, f"the number {text} is too large; put it in quotes")
         return number
 
+    def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):  # the first one would go unchecked
+            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+            raise InputError(path, 1, 1, f'one object has "{key}" twice; keep one')
+        return found
+
     try:
-        return jsonfile.load(path, parse_constant=refuse, parse_float=finite)
+        return jsonfile.load(path, parse_constant=refuse, parse_float=finite, object_pairs_hook=distinct)
     except json.JSONDecodeError as error:
-        raise InputError(path, error.lineno, error.colno, f"this is not JSON: {error.msg}") from None
+        message = f"this is not JSON ({error.msg}); it allows no comment and no trailing comma"
+        raise InputError(path, error.lineno, error.colno, message) from None
     except ValueError as error:
         raise InputError(path, 1, 1, f"this is not JSON in UTF-8: {error}") from None
 
@@ -96,9 +108,9 @@ def _checked(name: str, schema: Any, path: Path) -> Any:
     try:
         _dialect(schema).check_schema(schema)
     except SchemaError as error:
-        raise InputError(
-            path, 1, 1, f"{name} is no JSON Schema, at {error.json_path}: {error.message}"
-        ) from None
+        # The first choice of an `anyOf` lists what is allowed.
+        cause = error.context[0].message if error.context else error.message
+        raise InputError(path, 1, 1, f"{name} is no JSON Schema, at {error.json_path}: {cause}") from None
     except RecursionError:
         raise InputError(path, 1, 1, f"{name} is nested too deeply; move parts under `$defs`") from None
     if outside := [reference for reference in _references(schema) if not reference.startswith("#")]:

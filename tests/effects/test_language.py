@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import re
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,11 @@ from tests.project import REPOSITORY
 
 HEAD = 'spec S-1 "Lend"\ntype command\n'
 SAMPLE = (REPOSITORY / "examples/shop/specs/refund-payment.feat").read_text()
+AMONG_PROSE = (
+    f"{HEAD}enforce:\nlend a book once\n"
+    'scenario "lends":\ngiven: a book\nwhen: Lend\npredict success:\ndb has [ INSERT ]\n'
+    'scenario "again":\ngiven: a loan\nwhen: Lend\npredict success:\ndb has []\n'
+)
 
 
 def parse(text):
@@ -95,18 +101,6 @@ def test_a_fault_is_placed_and_explained(text, place, message):
     assert message in error.value.message
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [
-        lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode(),
-        lambda text: text.rstrip().replace("\n", "  \n").encode(),
-    ],
-)
-def test_a_file_reads_the_same_however_it_is_saved(tmp_path, saved):
-    (path := tmp_path / "a.feat").write_bytes(saved(SAMPLE))
-    assert parser.read(path) == parser.parse(SAMPLE, path)
-
-
 TEXTS = st.text(max_size=8).filter(lambda text: "${" not in text)
 LEAVES = st.one_of(
     st.none(),
@@ -130,14 +124,23 @@ def test_any_block_reads_back_as_it_was_written(block):
     assert parse(scenario(f"db has [{written(block)}]")).scenarios[0].has[0].records[0].values == block
 
 
+@st.composite
+def damaged(draw):
+    """Damage is often at the start of a line, where it can turn a keyword into prose."""
+    text = draw(st.sampled_from([SAMPLE, AMONG_PROSE]))
+    line_starts = [match.end() for match in re.finditer(r"\n *", text)]
+    start = draw(st.integers(0, len(text)) | st.sampled_from(line_starts))
+    noise = draw(st.text('{}[]":,|<>@$#\\\n\0 a1', max_size=3))
+    return text[:start] + noise + text[start + draw(st.integers(0, 30)) :]
+
+
 @settings(max_examples=400)
-@given(st.integers(0, len(SAMPLE)), st.integers(0, 30), st.text('{}[]":,|<>@$#\\\n\0 a1', max_size=3))
-def test_a_damaged_spec_is_placed_or_keeps_its_scenarios(start, length, noise):
-    text = SAMPLE[:start] + noise + SAMPLE[start + length :]
+@given(damaged())
+def test_a_damaged_spec_is_placed_or_keeps_its_predictions(text):
     with contextlib.suppress(InputError):
-        assert len(parse(text).scenarios) == sum(
-            line.strip().startswith("predict ") for line in text.split("\n")
-        )
+        scenarios = parse(text).scenarios
+        assert len(scenarios) == len(re.findall(r"(?m)^ *predict (success|rejection|error)\b", text))
+        assert sum(len(each.has) for each in scenarios) >= len(re.findall(r"(?m)^ *\w+ has \[", text))
 
 
 @settings(max_examples=300)

@@ -201,3 +201,24 @@ def test_gitlabs_project_variables_come_from_origin(project, origin):
         "a/b",
     )
     assert job.timeout == 5400
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "ci.yml": "---\ninclude: my jobs/básis.yml\ne2e:\n  extends: .base\n...\n",
+            "my jobs/básis.yml": ".lines: &lines\n- |\n  echo é \\\n    ü\n.base:\n  script: *lines\n",
+        },
+        {
+            "ci.yml": "---\non: push\njobs:\n  e2e:\n    steps:\n    - run: |\n        echo é \\\n          ü\n"
+        },
+    ],
+    ids=["GitLab", "GitHub"],
+)
+def test_a_ci_file_from_windows_reads_the_same(project, files, encoding):
+    for name, text in files.items():
+        project.write(name, text.replace("\n", "\r\n").encode(encoding))
+    [script] = ci.read(project.root, Ci("ci.yml", "e2e")).scripts
+    assert script.shown == ("echo é \\\n  ü",) and "\r" not in script.text

@@ -1,9 +1,14 @@
 import os
 import random
 import shutil
+from array import array
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from gates.remote import sync
+from gates.remote.worktree import UNSETTLED
 from tests.project import Project
 from tests.remote.rig import contents, rules
 
@@ -68,6 +73,13 @@ def test_the_box_always_ends_up_with_what_git_sees(rig, seed):
         assert contents(outside) == untouched
         for _ in range(chance.choice([0, 0, 3, 8])):
             meddle(rig.tree, chance, outside)
+
+
+@given(st.dictionaries(st.integers(0, 999), st.tuples(*[st.sampled_from([UNSETTLED, 1, 2])] * 2)))
+def test_a_file_is_suspect_unless_its_stamp_is_equal_and_settled(stamps):
+    now, then = (array("q", [stamps.get(n, (1, 1))[side] for n in range(1000)]) for side in (0, 1))
+    trusted = [(1, 1), (2, 2)]
+    assert list(sync.differing(now, then)) == sorted(n for n in stamps if stamps[n] not in trusted)
 
 
 def test_only_changes_travel(rig, relay):
