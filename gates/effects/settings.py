@@ -100,7 +100,7 @@ class Settings(Shape):
     env: dict[str, str] = key("Variables for commands that are called in-process.", {})
     pythonpath: Texts = key("Folders to import called commands and adapters from.", (".",))
     isolation: Literal["undo", "restart"] = key("`restart` also clears what the app has in memory.", "undo")
-    linger: Duration = key("An effect that comes this long after its command is still caught.", 0.2)
+    linger: Duration = key("How long the app keeps running after its last command.", 0.2)
     timeout: Duration = key("The longest wait for an HTTP command's response.", 30.0)
 
 
