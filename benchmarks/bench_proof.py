@@ -97,5 +97,5 @@ def pins(root: Path, count: int, limit: float) -> None:
         root,
     )
     commands = {"ours": ["gates", "pins", "check"], "peer": ["sha256sum", "--quiet", "-c", "pins/all.sha256"]}
-    times = measure.medians(commands, root, rounds=3)
+    times = measure.medians(commands, root, rounds=25 if count == 5_000 else 3)
     measure.within(f"pins check, {count:,} files, against sha256sum -c", times["ours"], times["peer"], limit)
