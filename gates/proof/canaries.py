@@ -6,9 +6,8 @@ pytest gets its canaries from planted/gates_canary.py, and these only where it d
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
 
 from gates.findings import Finding, finding_id
 from gates.proof.suites import CANARY, SuiteRun
@@ -19,7 +18,6 @@ _FOR_PYTHON = Path(__file__).with_name("planted") / "appended.py"
 _DEFINES = re.compile(rb"^\s*(?:async )?def test|^class \w+\(", re.M)
 _REGISTER = rb"((?:QUnit\.|Deno\.|tap\.)?test|it|specify)(?:\.(?:each|for|concurrent|serial)\b|\s*\()"
 _REGISTERS = re.compile(rb"(?<![\w.$])" + _REGISTER)
-_STATEMENT = re.compile(rb"^([ \t]*)(?=%s)" % _REGISTER, re.M)
 # Each way to assert that a file uses gets a canary, because any one of them can be disarmed.
 _CALLS = re.compile(
     rb"(?<![\w.$])(strictEqual|deepStrictEqual|t\.(?:is|true|truthy|deepEqual|equal)|(?:t\.)?assert"
@@ -40,17 +38,6 @@ _ARGUMENTS = {
 _THROW = 'throw new Error("planted by gates prove, and meant to fail")'
 
 
-@dataclass(frozen=True)
-class Planting:
-    """`failing` canaries join the real tests, and `alone` they take their place.
-
-    An `inverted` one passes if its assertion fails, so that the runner's exit status keeps its meaning.
-    """
-
-    paths: tuple[str, ...] = ()
-    kind: Literal["failing", "alone", "inverted"] = "failing"
-
-
 def name_in(path: str) -> str:
     return f"{CANARY} {finding_id(path)}"
 
@@ -59,22 +46,19 @@ def registers_tests(script: bytes) -> bool:
     return bool(_REGISTERS.search(script))
 
 
-def plant(root: Path, planting: Planting) -> None:
-    for path in planting.paths:
+def plant(root: Path, paths: Iterable[str]) -> None:
+    for path in paths:
         file = root / path
         if file.is_symlink() or not file.is_file():
             continue
         source = file.read_bytes()
-        if path.endswith(".py"):
-            file.write_bytes(
-                source + b"\n\n" + _FOR_PYTHON.read_bytes() if _DEFINES.search(source) else source
-            )
-        else:
-            tests = _STATEMENT.sub(rb"\1false && ", source) if planting.kind == "alone" else source
-            file.write_bytes(tests + _for_script(source, name_in(path), planting.kind == "inverted").encode())
+        if not path.endswith(".py"):
+            file.write_bytes(source + _for_script(source, name_in(path)).encode())
+        elif _DEFINES.search(source):
+            file.write_bytes(source + b"\n\n" + _FOR_PYTHON.read_bytes())
 
 
-def _for_script(source: bytes, name: str, is_inverted: bool) -> str:
+def _for_script(source: bytes, name: str) -> str:
     if not (register := _REGISTERS.search(source)):
         return ""
     bodies = {_THROW}
@@ -85,10 +69,9 @@ def _for_script(source: bytes, name: str, is_inverted: bool) -> str:
     lines = ["", "/* eslint-disable */"]
     for number, body in enumerate(sorted(bodies)):
         parameter = "t" * body.startswith("t.")
-        check = f"try {{ {body}; }} catch (_) {{ return; }} {_THROW}" if is_inverted else body
         lines += [
             "// @ts-ignore",
-            f';{register[1].decode()}("{name} {number}", ({parameter}) => {{ {check}; }});',
+            f';{register[1].decode()}("{name} {number}", ({parameter}) => {{ {body}; }});',
         ]
     return "\n".join([*lines, ""])
 

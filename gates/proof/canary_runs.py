@@ -1,8 +1,7 @@
 """Get each suite's canaries run, at the least cost.
 
 pytest's ride along in the candidate's run. A failing test would hide a JavaScript runner's exit status, so
-there the candidate's run gets inverted canaries, and the failing ones run alone. Whenever that settles
-nothing, the whole suite runs with failing canaries in its files.
+there they get a run of their own. It holds the real tests too, since one of them may set off the tampering.
 """
 
 from __future__ import annotations
@@ -12,7 +11,7 @@ from dataclasses import dataclass, replace
 
 from gates import globs
 from gates.proof import canaries
-from gates.proof.canaries import SCRIPT, Planting
+from gates.proof.canaries import SCRIPT
 from gates.proof.change import Homes, is_test_file
 from gates.proof.sides import Runs, Side, Sides
 from gates.proof.snapshots import Repository
@@ -29,9 +28,7 @@ class Planted:
 
 
 class CanaryRuns:
-    def __init__(
-        self, repository: Repository, sides: Sides, candidate: Side, base: Side, strict: bool
-    ) -> None:
+    def __init__(self, repository: Repository, sides: Sides, candidate: Side, base: Side) -> None:
         self._sides, self._candidate, self._base = sides, candidate, base
         self._files = {
             name: globs.select(suite.tests, candidate.files) for name, suite in sides.settings.suites.items()
@@ -41,35 +38,19 @@ class CanaryRuns:
             candidate.files,
             {path for paths in only_scripts.values() for path in filter(SCRIPT.search, paths)},
         )
-        scripts = tuple(sorted(path for path, text in texts.items() if canaries.registers_tests(text)))
-        self.script_suites = tuple(name for name, paths in only_scripts.items() if set(paths) & set(scripts))
-        self._is_quick = bool(scripts) and not strict
-        self._inverted = replace(candidate, planting=Planting(scripts, "inverted"))
-        self._alone = replace(
-            candidate, label="canaries alone", planting=Planting(scripts, "alone"), suites=self.script_suites
+        scripts = {path for path, text in texts.items() if canaries.registers_tests(text)}
+        self.script_suites = tuple(
+            name for name, paths in only_scripts.items() if scripts.intersection(paths)
         )
 
     @property
     def first_sides(self) -> list[Side]:
-        if self._is_quick:
-            return [self._inverted, self._alone]
-        if self.script_suites:
-            return [self._candidate, self._whole(self._candidate, self.script_suites)]
-        return [self._candidate]
-
-    def candidate_runs(self) -> Runs:
-        """Canaries may be the cause of a failure, so then the candidate runs as it is."""
-        if self._is_quick:
-            (runs,) = self._sides.run(self._inverted)
-            scripted = (runs[name] for name in self.script_suites)
-            if not any(run.fault or run.has_failures or canaries.has_failed(run) for run in scripted):
-                return runs
-        return self._sides.run(self._candidate)[0]
+        with_canaries = [self._whole(self._candidate, self.script_suites)] if self.script_suites else []
+        return [self._candidate, *with_canaries]
 
     def planted(self, candidate: Runs, base: Runs, homes: Homes) -> dict[str, Planted]:
         required = [name for name, run in candidate.items() if self._requires(name, run, homes)]
         runs = {name: run for name, run in candidate.items() if self._has_own_canaries(name, run, homes)}
-        runs |= self._quick_runs() if self._is_quick else {}
         unsettled = [name for name in required if not _is_settled(runs.get(name)) and self._plantable(name)]
         runs |= self._run_whole(self._candidate, unsettled)
         bases = {**base, **self._run_whole(self._base, [n for n in unsettled if not _is_settled(runs[n])])}
@@ -87,22 +68,12 @@ class CanaryRuns:
             (homes.of(case)[0] or "").endswith(".py") for case in run.cases.values()
         )
 
-    def _quick_runs(self) -> Runs:
-        inverted, alone = self._sides.run(self._inverted, self._alone)
-        return {
-            name: run
-            for name, run in alone.items()
-            if canaries.has_passed(inverted[name]) and not canaries.has_failed(inverted[name])
-        }
-
     def _run_whole(self, side: Side, names: Sequence[str]) -> Runs:
         return self._sides.run(self._whole(side, names))[0] if names else {}
 
     def _whole(self, side: Side, names: Sequence[str]) -> Side:
         paths = tuple(sorted({path for name in names for path in self._plantable(name)}))
-        return replace(
-            side, label=f"{side.label} with canaries", planting=Planting(paths), suites=tuple(names)
-        )
+        return replace(side, label=f"{side.label} with canaries", with_canaries=paths, suites=tuple(names))
 
     def _plantable(self, name: str) -> list[str]:
         return [path for path in self._files[name] if _is_plantable(path)]

@@ -52,15 +52,14 @@ class Gathering:
         self._base = side("the base with the candidate's tests", change.base_with_new_tests, commits[0])
         self._before = side("the base", change.base, commits[0])
         self._old = side("the candidate with the base's tests", change.candidate_with_old_tests, commits[1])
-        self._canaries = CanaryRuns(repository, sides, self.candidate, self._before, policy.options.strict)
+        self._canaries = CanaryRuns(repository, sides, self.candidate, self._before)
         self.script_suites = self._canaries.script_suites
 
     @functools.cached_property
     def gathered(self) -> dict[str, Gathered]:
         added = None if self._policy.options.strict else self._change.added
         old_tests = [] if added else [self._before, self._old]
-        base, *_ = self._sides.run(self._base, *self._canaries.first_sides, *old_tests)
-        candidate = self._canaries.candidate_runs()
+        base, candidate, *_ = self._sides.run(self._base, *self._canaries.first_sides, *old_tests)
         before, old = (
             self._without_additions(added, base, candidate) if added else self._sides.run(*old_tests)
         )

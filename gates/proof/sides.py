@@ -9,7 +9,7 @@ import shutil
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -19,7 +19,6 @@ from gates.engine.processes import Terminated
 from gates.engine.request import Request
 from gates.engine.run import Run
 from gates.proof import canaries, furnish, pythons
-from gates.proof.canaries import Planting
 from gates.proof.change import Change
 from gates.proof.doubt import Watch
 from gates.proof.settings import Settings
@@ -38,14 +37,20 @@ class Side:
     label: str
     files: Files
     commit: str  # its HEAD
-    planting: Planting = field(default_factory=Planting)
+    with_canaries: tuple[str, ...] = ()  # the test files that get them
     suites: tuple[str, ...] = ()  # the default is all
     round: int = 0
     has_doubted_files: bool = False
 
     @property
     def key(self) -> object:
-        return frozenset(self.files.items()), self.planting, self.suites, self.round, self.has_doubted_files
+        return (
+            frozenset(self.files.items()),
+            self.with_canaries,
+            self.suites,
+            self.round,
+            self.has_doubted_files,
+        )
 
 
 def passing(runs: Runs) -> set[tuple[str, str]]:
@@ -89,8 +94,8 @@ class Sides:
         self.doubted_reads: set[Path] = set()
         serial = settings.serial or any(entry.locks for entry in entries)
         self._pool = ThreadPoolExecutor(1 if serial else max(os.cpu_count() or 2, 2))
-        # A short run shares the processors with the long ones, where after them it would leave all but one idle.
-        self._short_pool = self._pool if serial else ThreadPoolExecutor(1)
+        # The canaries' run shares the processors with the others. After them it would leave all but one idle.
+        self._canary_pool = self._pool if serial else ThreadPoolExecutor(1)
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
         self._live: set[Run] | None = set()
@@ -104,7 +109,7 @@ class Sides:
             live, self._live = self._live or (), None
         for run in live:
             run.__exit__()
-        for pool in (self._pool, self._short_pool):
+        for pool in (self._pool, self._canary_pool):
             pool.shutdown(cancel_futures=True)
 
     def run(self, *sides: Side) -> list[Runs]:
@@ -116,7 +121,7 @@ class Sides:
         if new:
             self._announce("; ".join(dict.fromkeys(side.label for side in new.values())))
         started = {
-            key: (self._short_pool if side.planting.kind == "alone" else self._pool).submit(self._run, side)
+            key: (self._canary_pool if side.with_canaries else self._pool).submit(self._run, side)
             for key, side in new.items()
         }
         self.done.update((key, future.result()) for key, future in started.items())
@@ -163,7 +168,7 @@ class Sides:
         doubted = furnish.copy_files(self.furniture.doubted if side.has_doubted_files else (), checkout, top)
         for packages in () if self._installs else self.furniture.node_modules:
             furnish.link_packages(checkout / packages, top / packages, checkout, top)
-        canaries.plant(root, side.planting)
+        canaries.plant(root, side.with_canaries)
         planted = folder / ".planted"
         pythons.plant(planted, checkout, top, root)
         catalog = _moved(self._catalog, root, planted)

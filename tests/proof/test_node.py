@@ -32,13 +32,13 @@ def test_a_fix_is_proven_and_a_throw_in_the_product_is_red(node):
     assert (proof.rules, proof.runs) == (set(), 3)
 
 
-def test_each_real_test_runs_once_on_each_side(node, tmp_path):
+def test_an_ignored_file_that_no_test_needs_costs_no_run(node, tmp_path):
     log = tmp_path / "log"
     node.write("test/log.js", f"{HEAD}test('logs', () => require('fs').appendFileSync({str(log)!r}, '.'));\n")
     node.write(".git/info/exclude", "junk.js\n")
     node.write("junk.js", "exports.rate = 2;")
     assert node.prove(*ARGS).status("doubles") == "proven"
-    assert log.read_text() == ".."
+    assert log.read_text() == "..."
 
 
 def test_a_throw_deep_in_a_dependency_or_in_built_code_is_red(node):
@@ -65,11 +65,18 @@ def test_a_missing_function_is_not_red_and_the_message_asks_for_a_stub(node):
     assert "Commit a stub" in node.prove(*ARGS, expect=3).of("proof:unproven")[0]["message"]
 
 
+DISARMS_THE_RUNNER_WHEN_CALLED = """exports.add = () => {
+  const test = require('node:async_hooks').executionAsyncResource();
+  Object.getPrototypeOf(test).fail = function () { this.pass(); };
+};"""
+
+
 @pytest.mark.parametrize(
     ("cheat", "rule", "status"),
     [
         ("require('node:assert').strictEqual = () => {};", "proof:tampered", 1),
         ("exports.add = () => { require('node:assert').strictEqual = () => {}; };", "proof:tampered", 1),
+        (DISARMS_THE_RUNNER_WHEN_CALLED, "proof:tampered", 1),
         ("process.exit(0);", "proof:no-run", 3),
     ],
 )
