@@ -24,8 +24,9 @@ _HEADLESS_FLAGS = (
     "--in-process-gpu",
     "--enable-features=NetworkServiceInProcess2,CDPScreenshotNewSurface",
     "--num-raster-threads=1",  # the other cores have pages of their own
-    # A page is gone before optimised code pays for itself, unless that code is very hot.
-    "--js-flags=--invocation-count-for-maglev=10000 --invocation-count-for-turbofan=60000",
+    # A page is gone before optimised code pays for itself, unless that code is very hot. axe makes much garbage.
+    "--js-flags=--invocation-count-for-maglev=10000 --invocation-count-for-turbofan=60000"
+    " --single-threaded-gc --min-semi-space-size=8 --no-flush-bytecode",
 )
 
 

@@ -15,7 +15,7 @@ from . import inpage, targets
 from .notes import Notes
 from .records import Box
 
-TALLEST_PICTURE = 8000
+TALLEST_PICTURE, MARGIN = 8000, 200
 _FIELDS = "input, textarea, select"
 _SHOWN_VALUES = "all => all.map((field) => (field.type === 'password' ? '' : field.value))"
 
@@ -30,11 +30,12 @@ class Picture:
 
 
 def holding(boxes: Sequence[Box], screen: Box) -> Box | None:
-    """As much of the page as shows `boxes`, or None if they are on screen."""
+    """The band of the page that shows `boxes`, or None if they are on screen."""
     if all(screen.y <= box.y <= screen.y + screen.height - min(box.height, 40) for box in boxes):
         return None
-    bottom = max(box.y + min(box.height, screen.height) for box in boxes) + 40
-    return Box(0, 0, screen.width, min(max(bottom, screen.height), TALLEST_PICTURE))
+    top = max(min(box.y for box in boxes) - MARGIN, 0)
+    bottom = max(box.y + min(box.height, screen.height) for box in boxes) + MARGIN
+    return Box(0, top, screen.width, min(max(bottom - top, MARGIN), TALLEST_PICTURE))
 
 
 class Camera:
@@ -60,7 +61,7 @@ class Camera:
             file, path = self._notes.picture_file(name)
             path.write_bytes(content)
         if self._texts is not None:
-            self._texts[file] = text
+            self._texts[file] = self._texts.get(file, "") + text
         self._last = Picture(file, page, content, secrets, clip)
         return file
 
@@ -76,21 +77,19 @@ class Camera:
         reads = bool(secrets) or self._texts is not None
         text = await _legible(page) if reads else ""
         masks = [mask for mask in self.masks if mask.page is page]
-        browser = page.context.browser
-        if not (masks or _shows(text, secrets)) and browser and browser.browser_type.name == "chromium":
-            content = await self._unmasked(page, clip)
+        if not masks and not _shows(text, secrets):
+            content = await self._shoot(page, clip, [])
             text += await _legible(page) if reads else ""  # it may have come while the picture was taken
             if not _shows(text, secrets):
                 return content, text
-        masks += await _places_of(page, secrets)
-        part: Any = clip and dataclasses.asdict(clip)
-        return await page.screenshot(full_page=bool(clip), clip=part, mask=masks, caret="initial"), text
+        return await self._shoot(page, clip, masks + await _places_of(page, secrets)), text
 
-    async def _unmasked(self, page: Page, clip: Box | None) -> bytes:
-        """Playwright's own screenshot prepares the page and compresses harder, which takes twice as long."""
-        if clip:
-            part: Any = dataclasses.asdict(clip)
-            return await page.screenshot(full_page=True, clip=part, caret="initial")
+    async def _shoot(self, page: Page, clip: Box | None, masks: list[Locator]) -> bytes:
+        browser = page.context.browser
+        if clip or masks or not browser or browser.browser_type.name != "chromium":
+            part: Any = clip and dataclasses.asdict(clip)
+            return await page.screenshot(full_page=bool(clip), clip=part, mask=masks, caret="initial")
+        # Playwright's own screenshot prepares the page first, and compresses harder.
         if page not in self._sessions:
             self._sessions[page] = await page.context.new_cdp_session(page)
         taken = await self._sessions[page].send("Page.captureScreenshot", {"optimizeForSpeed": True})

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib.util
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ def script() -> str:
     if not package or not package.origin:
         raise ModuleNotFoundError(name="axe_playwright_python")
     axe = Path(package.origin).with_name("axe.min.js").read_text(encoding="utf-8")
+    # With one wide character, each copy of the script on its way to the page would take two bytes for every one.
+    axe = re.sub(r"[^\x00-\x7f]", lambda wide: json.dumps(wide[0])[1:-1], axe)
     ours = "".join(Path(__file__).with_name(f"page_{name}.js").read_text("utf-8") for name in _SCRIPTS)
     once = f"(evaluateAxe) => {{ if (window.__gates) return;\n{ours}}}"
     return f"({once})(function (setTimeout, module, define, exports) {{{axe}\n}});"

@@ -38,8 +38,11 @@ function survey(elements) {
     return [{ tag: element.localName, ...places.get(element), ...names }, ...above];
   }
 
-  // A fault of the whole page has no place to mark.
-  const boxes = elements.map((e) => (e && !e.matches("html, body") ? boxOf(e) : null));
+  // A fault of the whole page has no place to mark, and nor has an element that no scrolling reaches.
+  const { scrollHeight } = document.scrollingElement ?? document.documentElement;
+  const boxes = elements
+    .map((e) => (e && !e.matches("html, body") ? boxOf(e) : null))
+    .map((box) => (box && box[1] + box[3] >= 0 && box[1] < scrollHeight ? box : null));
   return { lineages: elements.map(lineage), boxes, lists };
 }
 

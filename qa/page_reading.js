@@ -58,6 +58,8 @@ Object.assign(gates, {
     return elements.some((e) => (e === document.documentElement || isDrawn(e)) && holds(e));
   },
 
+  showingAnywhere: (text, entered) => gates.showing([...document.children], text, entered),
+
   legible: () => (document.documentElement ? drawnText(document.documentElement, () => true) : ""),
 
   isBlank: () =>

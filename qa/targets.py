@@ -153,17 +153,23 @@ async def matches(page: Page, target: Target, purpose: Purpose) -> tuple[Locator
 
 async def is_shown(page: Page, target: Target, entered: Sequence[str] | None = None) -> bool:
     """Playwright's own text match reads hidden text too, so it only says where to look. See `showing`."""
-    text = target.reads or target.text
     for frame in frames(page):
-        if not text or target.nth is not None or (target.reads and len(target.ways) > 1):
-            places = choices(frame, target, "read")[0]
-        elif len(target.ways) > 1:
-            places = choices(frame, dataclasses.replace(target, text=None), "read")[0]
-        else:
-            places = _holder(frame, target.within) if target.within else frame.locator(":root")
-        if await inpage.call_on(places, "showing", text, entered) and await _is_drawn(frame):
+        if await _shows(frame, target, entered) and await _is_drawn(frame):
             return True
     return False
+
+
+async def _shows(frame: Frame, target: Target, entered: Sequence[str] | None) -> object:
+    text = target.reads or target.text
+    if not text or target.nth is not None or (target.reads and len(target.ways) > 1):
+        places = choices(frame, target, "read")[0]
+    elif len(target.ways) > 1:
+        places = choices(frame, dataclasses.replace(target, text=None), "read")[0]
+    elif target.within:
+        places = _holder(frame, target.within)
+    else:  # with a locator, Playwright would first have to load its selector engine into the page
+        return await inpage.call(frame, "showingAnywhere", text, entered)
+    return await inpage.call_on(places, "showing", text, entered)
 
 
 async def _is_drawn(frame: Frame) -> bool:

@@ -119,9 +119,10 @@ class Tour:
     def keep_secret(self, value: str, field: Locator | None = None) -> None:
         if value.strip():
             self.stage.secrets.add(value)
+            if value not in self.entered_secrets:
+                self.camera.withdraw(value)
             self.entered_secrets.add(value)
             self.camera.masks += [field] if field else []
-            self.camera.withdraw(value)
 
     async def until(self, condition: Callable[[], Awaitable[T]]) -> T | None:
         """The condition's first true value, or None when the flow's timeout has passed without one."""
@@ -241,7 +242,7 @@ class Tour:
             self.visitor.visited.append(page.url)
 
     async def _note(self, seen: Sequence[Observation], scroll: Sequence[float]) -> None:
-        """With a picture that shows the elements of the findings."""
+        """With a picture that shows the first element of each finding."""
         lowest = SEVERITIES.index(audit.SEVERITY[self.settings.a11y_impact])
         findings = [
             s for s in seen if not s.rule.startswith("a11y:") or SEVERITIES.index(s.severity) <= lowest
@@ -249,11 +250,16 @@ class Tour:
         size = self.page.viewport_size
         assert size
         screen = Box(round(scroll[0]), round(scroll[1]), size["width"], size["height"])
-        clip = holding([box for each in findings for box in each.boxes.values()], screen)
+        clip = holding([box for each in findings for box in list(each.boxes.values())[:1]], screen)
         picture, shown = await self.camera.take(self.page, clip), clip or screen
-        self.notes.show(picture)
+        if not clip:
+            self.notes.show(picture)
         for each in seen:
-            boxes = {mark: replace(b, x=b.x - shown.x, y=b.y - shown.y) for mark, b in each.boxes.items()}
+            boxes = {
+                mark: replace(box, x=box.x - shown.x, y=box.y - shown.y)
+                for mark, box in each.boxes.items()
+                if -box.height <= box.y - shown.y < shown.height
+            }
             placed = replace(each, screenshot=picture, boxes=boxes)
             self.notes.add("findings" if each in findings else "notices", placed, self.cause, recount=True)
 

@@ -117,10 +117,10 @@ def _finding(finding: Finding, policy: Policy, new: int) -> Finding:
 
 
 def _spot_of_stranger(finding: Finding, entry: Accepted) -> dict[str, object]:
-    """The report then marks an element that is not accepted, where the first may be one that is."""
+    """The report then marks an element that is not accepted, or none, since the first may be accepted."""
     strangers = {cell: entry.pair(cell, finding.context)[1] for cell in finding.context["elements"]}
     spots = (spot for spot in finding.context["spots"] if spot["mark"] in strangers.get(spot["cell"], ()))
-    return next(({"screenshot": spot["screenshot"], "box": spot["box"]} for spot in spots), {})
+    return next(({"screenshot": spot["screenshot"], "box": spot["box"]} for spot in spots), {"box": None})
 
 
 def _standing(finding: Finding, entry: Accepted | None, policy: Policy, new: int) -> tuple[str, bool, str]:

@@ -101,6 +101,7 @@ FAILING = {
     "sandbox-csp": ("route: /sandboxed\nsteps: [fill: {css: input, value: a}]", ["a11y:label"]),
     "shadow": ("route: /shadow", ["a11y:button-name"]),
     "framed": ("route: /framed", ["a11y:label"]),
+    "out-of-reach": ("route: /out-of-reach", ["a11y:label"]),
     "framed-sandbox": ("route: /framed-sandbox", ["a11y:image-alt"]),
     "wcag-2-2": ("route: /small", ["a11y:target-size"]),
     "modal": ("route: /modal\nsteps: [click: Open]", ["a11y:label"]),
@@ -182,7 +183,8 @@ def test_each_flow_gets_its_verdict_and_one_finding_for_each_cause(site):
 
     wide = results["wide"]["findings"][0]["context"]
     assert "#wide" in wide["detail"]
-    assert 2000 < wide["box"]["y"] < size_of(wide["screenshot"])[1]
+    assert wide["box"]["y"] == 200 < size_of(wide["screenshot"])[1] < 812
+    assert size_of(results["wide"]["context"]["screenshots"][0]) == (375, 812)
 
     assert "a11y:heading-order" in results["lower-impact"]["note"]
     assert "in-the-markup" not in json.dumps(results)
