@@ -1,4 +1,4 @@
-"""Reading files within a limit, and writing and locking them so that a crash or a second run loses nothing."""
+"""Write and lock files so that a crash or a second run loses nothing."""
 
 from __future__ import annotations
 
@@ -9,15 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from gates.errors import InputError
-
-
-def read_at_most(path: Path, limit: int) -> bytes:
-    with path.open("rb") as file:
-        content = file.read(limit + 1)
-    if len(content) > limit:
-        raise InputError(path, 1, 1, f"the file is larger than {limit >> 20} MiB; split it")
-    return content
+IN_USE = "in-use"
 
 
 @contextlib.contextmanager
@@ -52,6 +44,16 @@ def locked(path: Path, *, shared: bool = False, waiting: Callable[[], None] | No
                 waiting()
                 time.sleep(0.02)
         yield
+
+
+def prune(folder: Path, keep: int) -> None:
+    """Remove all but the newest folders within it. One whose `IN_USE` is locked stays too."""
+    with contextlib.suppress(FileNotFoundError):  # another run is pruning too
+        for old in sorted(filter(Path.is_dir, folder.iterdir()), key=os.path.getmtime)[:-keep]:
+            if not is_locked(old / IN_USE):
+                import shutil
+
+                shutil.rmtree(old, ignore_errors=True)
 
 
 def is_locked(path: Path) -> bool:

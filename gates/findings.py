@@ -73,6 +73,16 @@ class Report:
         return EXIT_STATUS[self.verdict]
 
 
+def judged(name: str, findings: Iterable[Finding], note: str = "") -> Result:
+    """Any finding fails it."""
+    found = tuple(findings)
+    return Result(name, "failed" if found else "passed", found, note=note)
+
+
+def unjudged(name: str, rule: str, message: str) -> Result:
+    return Result(name, "inconclusive", (Finding(rule, message),))
+
+
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
     """Failed outranks inconclusive, and nothing judged is not a pass."""
     seen = set(verdicts)

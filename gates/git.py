@@ -57,8 +57,8 @@ class Call:
         return os.fsdecode(self.output()).split("\0")[:-1]
 
 
-def text(cwd: Path, *args: str, env: Mapping[str, str] | None = None) -> str:
-    return os.fsdecode(Call(cwd, *args, env=env).output()).removesuffix("\n")
+def text(cwd: Path, *args: str, env: Mapping[str, str] | None = None, stdin: str = "") -> str:
+    return os.fsdecode(Call(cwd, *args, env=env).output(os.fsencode(stdin))).removesuffix("\n")
 
 
 def toplevel(folder: Path) -> Path:
@@ -74,7 +74,7 @@ def commit_of(root: Path, ref: str) -> str:
     except GitError:
         toplevel(root)
         raise GitError(
-            f"git knows no commit `{ref}`; check the name, or fetch it{_if_shallow(root)}"
+            f"git knows no commit `{ref}`; check the name, or fetch it{if_shallow(root)}"
         ) from None
 
 
@@ -83,10 +83,10 @@ def merge_base(root: Path, ref: str, other: str = "HEAD") -> str:
     try:
         return text(root, "merge-base", *commits)
     except GitError:
-        raise GitError(f"`{ref}` and `{other}` share no history here{_if_shallow(root)}") from None
+        raise GitError(f"`{ref}` and `{other}` share no history here{if_shallow(root)}") from None
 
 
-def _if_shallow(root: Path) -> str:
+def if_shallow(root: Path) -> str:
     shallow = text(root, "rev-parse", "--is-shallow-repository") == "true"
     return " (this clone is shallow: run `git fetch --unshallow`)" if shallow else ""
 

@@ -4,23 +4,40 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
+from collections.abc import Callable
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from gates import textfile
 from gates.errors import InputError
-from gates.files import read_at_most
-from gates.yamlfile import MAX_BYTES, MAX_DEPTH, MAX_NODES
+from gates.yamlfile import MAX_DEPTH, MAX_NODES
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 
 
-def load(path: Path, max_bytes: int = MAX_BYTES, max_values: int = MAX_NODES, **hooks: Any) -> Any:
+def load(path: Path, max_bytes: int = textfile.MAX_BYTES, max_values: int = MAX_NODES, **hooks: Any) -> Any:
     """Raises ValueError, as `json.loads` does, for what is not JSON."""
-    content = read_at_most(path, max_bytes)
+    content = textfile.read(path, max_bytes)
     text = content.decode(json.detect_encoding(content))
     check(text, path, max_values=max_values)
     return json.loads(text, **hooks)
+
+
+def once_each(text: str, path: Path) -> Callable[[list[tuple[str, Any]]], dict[str, Any]]:
+    """An `object_pairs_hook` for `text`. By itself, `json` lets the last of a repeated key win."""
+
+    def hook(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(mapping := dict(pairs)) < len(pairs):
+            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
+            line = text.count("\n", 0, max(text.rfind(f'"{key}"'), 0)) + 1
+            raise InputError(
+                path, line, 1, f"`{key}` is repeated, so one value is lost; remove or rename one"
+            )
+        return mapping
+
+    return hook
 
 
 def check(text: str, path: Path, line: int = 1, max_values: int = MAX_NODES) -> None:

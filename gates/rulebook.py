@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gates import yamlfile
+from gates import textfile
 from gates.errors import InputError
 
-MAX_LINES = 50_000
 MAX_DEPTH = 100  # a quote is one level, and a list with its item is two
 
 ID = r"[A-Z][A-Z0-9]*(?:-[A-Z][A-Z0-9]*)*-[0-9]+(?:\.[0-9]+)*[a-z]?"
@@ -63,7 +62,7 @@ def load(root: Path, folder: str = "rules") -> list[Rule]:
 
 
 def pages(root: Path, folder: str = "rules") -> list[Page]:
-    return [parse(yamlfile.read(root / path), root, path) for path in paths(root, folder)]
+    return [parse(textfile.read(root / path), root, path) for path in paths(root, folder)]
 
 
 def paths(root: Path, folder: str = "rules") -> list[str]:
@@ -80,34 +79,12 @@ def is_markdown(path: str) -> bool:
     return path.lower().endswith((".md", ".markdown"))
 
 
-def text_of(content: bytes, path: Path) -> str:
-    """A file that a person wrote, with every line ending as a line feed."""
-    if len(content) > yamlfile.MAX_BYTES:
-        raise InputError(path, 1, 1, f"the file is larger than {yamlfile.MAX_BYTES >> 20} MiB; split it")
-    try:
-        text = content.decode("utf-8-sig")
-        fault = content.find(b"\0")
-    except UnicodeDecodeError as error:
-        fault = len(content) - len(error.object) + error.start
-    if fault >= 0:
-        line, column = content.count(b"\n", 0, fault) + 1, fault - content.rfind(b"\n", 0, fault)
-        raise InputError(path, line, column, "this is not UTF-8 text; save the file as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def short_text_of(content: bytes, path: Path) -> str:
-    """For the parsers that spend much time and memory on each line."""
-    text = text_of(content, path)
-    if text.count("\n") > MAX_LINES:
-        raise InputError(path, MAX_LINES + 1, 1, f"the file has more than {MAX_LINES:,} lines; split it")
-    return text
-
-
 def parse(content: bytes, root: Path, path: str) -> Page:
     from markdown_it import MarkdownIt
 
+    written = textfile.decode(textfile.within(content, root / path), root / path)
     # With a no-break space after its marker, a rule would be a mere paragraph.
-    text = re.sub("(?m)^( *(?:#+|[-*+]|[0-9]+[.)]))\xa0", r"\1 ", short_text_of(content, root / path))
+    text = re.sub("(?m)^( *(?:#+|[-*+]|[0-9]+[.)]))\xa0", r"\1 ", textfile.short(written, root / path))
     # At `maxNesting` the parser drops the rest of the file without a word, and with it any rule.
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_DEPTH + 1}).disable("inline")
     lines, tokens = text.split("\n"), parser.parse(text)

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gates.errors import GatesError, InputError
-from gates.files import read_at_most
+from gates import textfile
+from gates.errors import InputError
 
-MAX_BYTES = 8 * 2**20
 MAX_DEPTH = 100
 MAX_NODES = 1_000_000  # with every alias counted at its full size
 
@@ -62,24 +61,15 @@ class Document:
         return re.split(r"\r\n?|\n", self.content.decode("utf-8-sig", errors="replace"))
 
 
-def read(path: Path) -> bytes:
-    try:
-        return read_at_most(path, MAX_BYTES)
-    except OSError as error:
-        raise GatesError(f"cannot read {path}: {error.strerror}") from None
-
-
 def load(path: Path, *, tags: Collection[str] = ()) -> Document:
-    return parse(read(path), path, tags=tags)
+    return parse(textfile.read(path), path, tags=tags)
 
 
 def parse(content: bytes, path: Path, *, tags: Collection[str] = (), first_line: int = 1) -> Document:
     """Parse one document. `tags` are allowed on lists. `first_line` places a block within another file."""
     import yaml
 
-    if len(content) > MAX_BYTES:
-        raise InputError(path, first_line, 1, f"the file is larger than {MAX_BYTES >> 20} MiB; split it")
-    content = b"\n" * (first_line - 1) + content
+    content = b"\n" * (first_line - 1) + textfile.within(content, path)
     source = Document(path, None, content)
     try:
         builder = _Builder(path, yaml.parse(content, Loader=yaml.CSafeLoader), tags)

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gates import state, yamlfile
+from gates import state, textfile
 from gates.digests import stamps
 from gates.errors import GatesError
 from gates.files import write_atomically
@@ -34,12 +34,28 @@ def find(start: Path | None = None) -> Path | None:
     return None
 
 
+def locate(start: Path | None = None) -> Path:
+    """Like `find`, where there has to be one. It is not read, so it may be broken."""
+    if path := find(start):
+        return path
+    raise GatesError(f"no catalog.yaml in {start or Path.cwd()} or above it; `gates init` writes one")
+
+
+def project_root() -> Path:
+    """For the verbs that also work with no catalog."""
+    from gates import git
+
+    return path.parent if (path := find()) else git.toplevel(Path.cwd())
+
+
+def load_if_any() -> Catalog | None:
+    return load() if find() else None
+
+
 def load(start: Path | None = None, *, remember: bool = True) -> Catalog:
     """The nearest catalog. With `remember=False`, nothing is written."""
-    path = find(start)
-    if path is None:
-        raise GatesError(f"no catalog.yaml in {start or Path.cwd()} or above it; `gates init` writes one")
-    content = yamlfile.read(path)
+    path = locate(start)
+    content = textfile.read(path)
     if catalog := _recall(path, content):
         return catalog
     from gates.catalog.parse import parse
@@ -54,7 +70,7 @@ def load(start: Path | None = None, *, remember: bool = True) -> Catalog:
 def known_plugins() -> dict[str, str]:
     """The installed gates as the nearest catalog remembers them, which is quicker than looking."""
     path = find()
-    catalog = _recall(path, yamlfile.read(path)) if path else None
+    catalog = _recall(path, textfile.read(path)) if path else None
     return dict(catalog.plugins) if catalog else {}
 
 

@@ -64,6 +64,11 @@ class Entry(Shape):
     disposable: bool = key("A service's data may be seeded and reset, although it is outside `{tmp}`.", False)
 
     @property
+    def words(self) -> str:
+        """Its command as one text, to search in."""
+        return self.run if isinstance(self.run, str) else " ".join(self.run or ())
+
+    @property
     def is_service(self) -> bool:
         return self.ready is not None
 

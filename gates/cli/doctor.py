@@ -15,7 +15,7 @@ from gates.engine.plan import Step
 from gates.engine.request import Request
 from gates.engine.tools import on_path
 from gates.errors import MissingExtra
-from gates.findings import Finding, Report, Result
+from gates.findings import Finding, Report, Result, judged
 from gates.reports.output import Output, output_options
 
 _HAS_MODULE = "import importlib.util, sys; sys.exit(not importlib.util.find_spec(sys.argv[1]))"
@@ -49,7 +49,7 @@ def doctor(names: tuple[str, ...], output: Output) -> None:
 
 
 def _result(name: str, gaps: list[str]) -> Result:
-    return Result(name, "failed" if gaps else "passed", tuple(Finding("tool:missing", gap) for gap in gaps))
+    return judged(name, (Finding("tool:missing", gap) for gap in gaps))
 
 
 def _examined(catalog: Catalog, gate: str) -> list[Result]:

@@ -36,11 +36,8 @@ def up(names: tuple[str, ...], params: dict[str, str], yes: bool, output: Output
 def down(names: tuple[str, ...]) -> None:
     """Stop the services that `up` started, and remove their {tmp} folders."""
     # With no names the catalog is not read, so that a broken one cannot keep a server running.
-    catalog = loading.load() if names or not loading.find() else None
-    path = catalog.path if catalog else loading.find()
-    assert path
-    registry = instances.warm_registry(path.parent)
-    wanted = set(catalog.closure(names)) if catalog else None
+    wanted = set(loading.load().closure(names)) if names else None
+    registry = instances.warm_registry(loading.locate().parent)
     stopping = [each for each in instances.all_recorded(registry) if wanted is None or each.name in wanted]
     for instance in stopping:
         with locked(registry / f"{instance.name}.lock"):

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gates import git, yamlfile
+from gates import git, textfile
 from gates.commits import Options, message
-from gates.findings import Finding, Report, Result, finding_id
+from gates.findings import Finding, Report, Result, finding_id, judged, unjudged
 
 if TYPE_CHECKING:
     from gates.engine.gate import GateCall
@@ -26,7 +26,7 @@ def gate(call: GateCall) -> Report:
 
 
 def of_file(root: Path, file: Path, options: Options) -> Report:
-    text = yamlfile.read(file).decode("utf-8-sig", errors="replace")
+    text = textfile.read(file).decode("utf-8-sig", errors="replace")
     # A first line such as `#12 fix it` is meant as the subject, and after `git commit -m` it is kept.
     lines = message.lines_of(text, None if re.match("#[0-9]", text) else _comment(root))
     return Report("commits", (_result("message", lines, options),))
@@ -58,7 +58,7 @@ def _of_commits(root: Path, wanted: list[str], options: Options) -> Report:
 
 
 def _doubt(lack: str) -> Report:
-    return Report("commits", (Result("commits", "inconclusive", (Finding("commit:no-history", lack),)),))
+    return Report("commits", (unjudged("commits", "commit:no-history", lack),))
 
 
 def _is_cut_merge(root: Path, commit: str) -> bool:
@@ -75,4 +75,4 @@ def _result(name: str, lines: list[str], options: Options) -> Result:
     findings = tuple(
         Finding(rule, text, id=finding_id(rule, name, text)) for rule, text in message.faults(lines, options)
     )
-    return Result(name, "failed" if findings else "passed", findings, note=lines[0][:72])
+    return judged(name, findings, lines[0][:72])

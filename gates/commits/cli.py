@@ -24,8 +24,7 @@ def commits(file: Path | None, since: str | None, output: Output) -> None:
     if file and since:
         raise GatesError("give a message file or --since, not both")
     options = Options()
-    if loading.find():
-        catalog = loading.load()
+    if catalog := loading.load_if_any():
         entries = (
             catalog.options(name) for name, entry in catalog.entries.items() if entry.uses == "commits"
         )

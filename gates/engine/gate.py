@@ -15,7 +15,7 @@ from typing import Any
 from gates import plugins
 from gates.catalog.model import Catalog
 from gates.errors import GatesError, Inconclusive, InputError, shown_path
-from gates.findings import Finding, Report, Result, result_from
+from gates.findings import Finding, Report, Result, result_from, unjudged
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _call(call: GateCall) -> Report:
             report: Report = plugin.get(plugin.gate or "")(dataclasses.replace(call, options=options))
             return report
     except Inconclusive as error:
-        return Report(call.name, (Result(call.name, "inconclusive", (Finding("gate:error", str(error)),)),))
+        return Report(call.name, (unjudged(call.name, "gate:error", str(error)),))
     except GatesError as error:
         finding = Finding("gate:error", str(error))
         if isinstance(error, InputError):

@@ -124,9 +124,7 @@ class Keys:
         for name, value in sorted(setting.env.items()):
             if not name.startswith(hidden) and not (entry.is_service and name in _SHELL_STATE):
                 key.add("variable", {name + owner: self._portable(value)})
-        words = placeholders.fill(
-            entry.run if isinstance(entry.run, str) else " ".join(entry.run or ()), step.values
-        )
+        words = placeholders.fill(entry.words, step.values)
         tools = self._tools.identity(words, setting, gate=entry.uses is not None)
         made = globs.select(key.without, tools) if key.without else ()
         key.add("tool", {name: value for name, value in tools.items() if name not in made})

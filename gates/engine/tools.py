@@ -23,7 +23,11 @@ _WORD = re.compile(r"[\w./+@-]+")
 _SCRIPT = re.compile(r".*\.(py|sh|bash|[cm]?[jt]s|rb|pl|php)")
 _SMALL = 1 << 20
 # What these start is written in the project's own files.
-_RECIPES = {"make": "Makefile", "just": "justfile", **dict.fromkeys(("npm", "yarn", "pnpm"), "package.json")}
+RECIPES = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile"),
+    **dict.fromkeys(("npm", "yarn", "pnpm", "bun"), ("package.json",)),
+}
 _NODE_STATE = (".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml")
 # The lines of a RECORD that depend on where and when the package was installed.
 _LOCAL_RECORD = re.compile(
@@ -99,8 +103,8 @@ class Tools:
         """Text that names what the program starts in turn."""
         first = _head(program)
         interpreter = first[2:] if first.startswith("#!") else ""
-        if recipe := _RECIPES.get(os.path.basename(program)):
-            return f"{interpreter} {_head(str(cwd / recipe), _SMALL)}"
+        if recipes := RECIPES.get(os.path.basename(program)):
+            return " ".join([interpreter, *(_head(str(cwd / recipe), _SMALL) for recipe in recipes)])
         is_shell = program.endswith(".sh") or re.search(r"\b(ba|z)?sh\b", interpreter)
         return _head(program, _SMALL) if is_shell and program.startswith(f"{self._root}/") else interpreter
 

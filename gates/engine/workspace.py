@@ -16,7 +16,7 @@ from gates.engine.cache import Cache
 from gates.engine.plan import Step
 from gates.engine.processes import Supervisor
 from gates.engine.request import Request
-from gates.files import is_locked, locked
+from gates.files import IN_USE, locked, prune
 from gates.findings import Finding, Result, Verdict
 from gates.reports.progress import Progress
 
@@ -51,9 +51,9 @@ class Workspace:
             if self._folder is None:
                 folder = run_folder(self.catalog.root, self.request.invocation or self.supervisor.token)
                 state.folder(self.catalog.root)
-                self._held.enter_context(locked(folder / "in-use", shared=True))
+                self._held.enter_context(locked(folder / IN_USE, shared=True))
                 self._folder = folder
-                _prune(folder.parent)
+                prune(folder.parent, KEPT_RUNS)
         return self._folder
 
     def new_log(self, name: str) -> Path:
@@ -87,10 +87,8 @@ class Workspace:
         if not setting.cwd.is_dir():
             message = f"{step.name} cannot start: its `cwd`, {step.entry.cwd}, is not a folder"
             raise Stopped(step.name, "inconclusive", "command:not-run", message)
-        run = step.entry.run or ""
-        text = run if isinstance(run, str) else " ".join(run)
         for name in sorted(commands.unsupplied(self.catalog, step)):
-            if f"{{{name}}}" in text:
+            if f"{{{name}}}" in step.entry.words:
                 giver = "the commit-msg hook" if name == "message_file" else "the gate that calls it"
                 message = f"{step.name} uses {{{name}}}, which only {giver} fills in"
                 raise Stopped(step.name, "inconclusive", "command:not-run", message)
@@ -121,12 +119,3 @@ class Workspace:
 
 def run_folder(root: Path, token: str) -> Path:
     return root / state.FOLDER / "runs" / token
-
-
-def _prune(runs: Path) -> None:
-    with contextlib.suppress(FileNotFoundError):  # another run is pruning too
-        for old in sorted(runs.iterdir(), key=lambda folder: folder.stat().st_mtime)[:-KEPT_RUNS]:
-            if not is_locked(old / "in-use"):
-                import shutil
-
-                shutil.rmtree(old, ignore_errors=True)

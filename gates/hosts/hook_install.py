@@ -11,7 +11,7 @@ import sysconfig
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from gates import git, yamlfile
+from gates import git, textfile, yamlfile
 from gates.catalog.model import STAGES, Catalog
 from gates.errors import GatesError, shown_path
 from gates.files import locked, replacing
@@ -36,7 +36,7 @@ def _install(catalog: Catalog, top: Path) -> Iterator[str]:
     ]
     _refuse_to_lose_hooks(top, hooks_folder, set(scripts) - set(managed))
     config = (top / CONFIG).resolve()
-    old = yamlfile.read(config) if config.exists() else b""
+    old = textfile.read(config) if config.exists() else b""
     new = with_gate(yamlfile.parse(old, config), catalog.root.relative_to(top).as_posix(), managed)
     if new != old:
         with replacing(config) as scratch:

@@ -12,10 +12,11 @@ from gates import globs
 from gates.catalog import placeholders
 from gates.catalog.model import Catalog
 from gates.errors import InputError
-from gates.findings import Finding, Report, Result
+from gates.findings import Finding, Report, Result, judged, unjudged
 from gates.locales import Options, compare, layout, reading
 from gates.locales.layout import TEMPLATE, UNPLACED, Folder, normal
 from gates.locales.reading import Message
+from gates.reports.wording import counted
 from gates.tree import Tree
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def run(
         named if options.languages else {language for folder in folders.values() for language in folder}
     )
     results = [
-        _doubt(
+        unjudged(
             pattern, "locale:no-files", f"no folder matching `{pattern}` holds a language's JSON, YAML or PO"
         )
         for pattern in globs.including(patterns)
@@ -71,7 +72,7 @@ def _folder(
     read: Reader, name: str, folder: Folder, reference: str, others: list[str], are_listed: bool
 ) -> Iterator[Result]:
     if not folder.keys() - {UNPLACED}:
-        yield _doubt(name, "locale:no-files", "no JSON, YAML or PO file here is named for a language")
+        yield unjudged(name, "locale:no-files", "no JSON, YAML or PO file here is named for a language")
         return
     paths = _reference_paths(folder, reference)
     parts = {part: read(path, reference) for part, path in paths.items()}
@@ -84,24 +85,24 @@ def _folder(
     count = sum(map(len, parts.values()))
     if not count or not others:
         lack = "there is no other language to compare" if count else f"`{reference}` has no keys"
-        yield _doubt(name, "locale:nothing-to-compare", lack)
+        yield unjudged(name, "locale:nothing-to-compare", lack)
     own = [
         _finding(fault, paths[part], messages)
         for part, messages in parts.items()
         for fault in compare.own_faults(messages, reference)
     ]
-    note = f"{count:,} key{'s' * (count != 1)}"
-    yield Result(f"{name}: {reference}", "failed" if own else "passed", tuple(own), note=note)
+    note = counted(count, "key")
+    yield judged(f"{name}: {reference}", own, note)
     for language in others:
         findings = tuple(_language(read, folder.get(language, {}), language, parts, paths))
-        yield Result(f"{name}: {language}", "failed" if findings else "passed", findings)
+        yield judged(f"{name}: {language}", findings)
     keys = {key for messages in parts.values() for key in messages}
     for path in () if are_listed else folder.get(UNPLACED, {}).values():
         if _is_translation(read, path, keys):
             lack = (
                 f"{path} looks like a translation, but was not compared; rename it, or list the `languages`"
             )
-            yield _doubt(path, "locale:unknown-language", lack)
+            yield unjudged(path, "locale:unknown-language", lack)
 
 
 def _is_translation(read: Reader, path: str, keys: Collection[str]) -> bool:
@@ -163,7 +164,3 @@ def _finding(fault: compare.Fault, path: str, messages: Messages) -> Finding:
     rule, key, what = fault
     line = messages[key].line if key in messages else None
     return Finding(rule, f"`{key}` {what}", path=path, line=line, context={"key": key})
-
-
-def _doubt(name: str, rule: str, message: str) -> Result:
-    return Result(name, "inconclusive", (Finding(rule, message),))

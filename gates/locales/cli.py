@@ -39,7 +39,7 @@ def locales(
 
     Without FOLDERS, it checks those of the catalog's entries with `uses: locales`.
     """
-    catalog = loading.load() if loading.find() else None
+    catalog = loading.load_if_any()
     root = catalog.root if catalog else Path.cwd()
     listed = (
         [catalog.options(n) for n, e in catalog.entries.items() if e.uses == "locales"] if catalog else []

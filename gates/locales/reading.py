@@ -5,15 +5,13 @@ from __future__ import annotations
 import codecs
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from gates import jsonfile, rulebook, yamlfile
+from gates import jsonfile, textfile, yamlfile
 from gates.errors import InputError
-from gates.files import read_at_most
 from gates.locales.layout import normal
 
 CATEGORIES = ("zero", "one", "two", "few", "many", "other")
@@ -56,18 +54,12 @@ def read(path: Path, language: str) -> dict[str, Message]:
 
 
 def _json(path: Path) -> Any:
-    text = rulebook.text_of(yamlfile.read(path), path)
+    text = textfile.load(path)
     jsonfile.check(text, path)
-
-    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(mapping := dict(pairs)) < len(pairs):
-            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            line = text.count("\n", 0, max(text.rfind(f'"{key}"'), 0)) + 1
-            raise InputError(path, line, 1, f"`{key}` is repeated, so one text is lost; remove or rename one")
-        return mapping
-
     try:
-        return json.loads(text, object_pairs_hook=once_each, parse_int=str, parse_float=str)
+        return json.loads(
+            text, object_pairs_hook=jsonfile.once_each(text, path), parse_int=str, parse_float=str
+        )
     except json.JSONDecodeError as error:
         raise InputError(path, error.lineno, error.colno, f"this is not JSON: {error.msg}") from None
 
@@ -108,7 +100,7 @@ def _with_suffixes_joined(messages: dict[str, Message]) -> dict[str, Message]:
 def _gettext(path: Path) -> dict[str, Message]:
     import polib
 
-    if read_at_most(path, yamlfile.MAX_BYTES).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if textfile.read(path).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(path, 1, 1, "gettext cannot read UTF-16; save the file as UTF-8")
     try:
         catalog = polib.pofile(str(path))

@@ -14,7 +14,7 @@ from gates.proof.compare import Policy
 from gates.proof.gather import Gathered
 from gates.proof.settings import Suite
 from gates.proof.suites import SuiteRun
-from gates.reports.wording import duration, some
+from gates.reports.wording import counted, duration, some
 
 Judged = tuple[Verdict, Finding]
 
@@ -146,5 +146,5 @@ def summary(change: Change, rows: Sequence[Result], policy: Policy) -> str:
     failing = sum(row.context["status"] == "still failing" for row in rows)
     still = f"; {failing} still failing" * bool(failing)
     if proven or change.code:
-        return f"{proven} test{'s' * (proven != 1)} went from red to green{still}"
+        return f"{counted(proven, 'test')} went from red to green{still}"
     return f"no code changed, so no proof is needed{still}"

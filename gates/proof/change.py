@@ -9,16 +9,17 @@ from dataclasses import dataclass
 from pathlib import PurePath
 
 from gates import globs
+from gates.catalog import loading
 from gates.junit import Case
 from gates.proof import additions, stubs
 from gates.proof.block_additions import added_names
 from gates.proof.canaries import SCRIPT
 from gates.proof.pins import manifest
-from gates.proof.red import Sources
+from gates.proof.red import ProjectFiles
 from gates.proof.script_additions import added_titles
 from gates.proof.snapshots import Files, Repository, differing, with_files_of
 
-CATALOGS = ("catalog.yaml", "catalog.yml")
+CATALOGS = loading.NAMES
 NO_PROOF = (
     *CATALOGS,
     "proof.yaml",
@@ -48,7 +49,7 @@ class Added:
 class Change:
     base: Files
     candidate: Files
-    sources: Sources
+    sources: ProjectFiles
     paths: Sequence[str]  # all that differ
     tests: Sequence[str]
     code: Sequence[str]  # those that need a proof
@@ -71,7 +72,7 @@ class Change:
 
 
 def describe(
-    repository: Repository, base: Files, candidate: Files, sources: Sources, ignore: Sequence[str]
+    repository: Repository, base: Files, candidate: Files, sources: ProjectFiles, ignore: Sequence[str]
 ) -> Change:
     paths = differing(base, candidate)
     python = [path for path in paths if path.endswith(".py")]
@@ -109,7 +110,7 @@ def is_test_file(path: str) -> bool:
 class Homes:
     """Finds the file that a test came from. pytest and Java give only a dotted name."""
 
-    def __init__(self, paths: Iterable[str], sources: Sources) -> None:
+    def __init__(self, paths: Iterable[str], sources: ProjectFiles) -> None:
         self._sources = sources
         self._modules: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for path in paths:

@@ -10,13 +10,13 @@ from typing import Any
 
 import click
 
-from gates import git, junit
+from gates import junit
 from gates.catalog import loading
 from gates.errors import GatesError
 from gates.findings import EXIT_STATUS, Verdict
 from gates.proof import table
 from gates.proof.settings import Options
-from gates.reports.output import Output, output_options
+from gates.reports.output import Output, json_option, output_options
 from gates.reports.wording import printable
 
 _HELP = {field.name: field.metadata["description"] for field in dataclasses.fields(Options)}
@@ -53,8 +53,7 @@ def prove(command: str | None, tests: tuple[str, ...], output: Output, **options
 
     if tests and not command:
         raise GatesError("--tests goes with --command; a catalog's suites list their own tests")
-    catalog = loading.find()
-    root = catalog.parent if catalog else git.toplevel(Path.cwd())
+    root = loading.project_root()
     keeper = trust.improvised(root, command, tests) if command else None
     report = run(root, Options(**options), keeper, lambda label: click.echo(f"running {label}", err=True))
     if rows := table.text(report, output.verbose):
@@ -69,7 +68,7 @@ def prove(command: str | None, tests: tuple[str, ...], output: Output, **options
 @prove.command()
 @click.argument("report", type=click.Path(path_type=Path))
 @click.option("--exit-status", type=int, required=True, help="The status that the runner exited with.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 def read(report: Path, exit_status: int, as_json: bool) -> None:
     """Show how one JUnit XML report, or a folder of them, is understood."""
     reading = junit.read(report, exit_status)

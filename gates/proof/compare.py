@@ -34,7 +34,7 @@ class Evidence:
 @dataclass(frozen=True)
 class Policy:
     options: Options
-    sources: red.Sources
+    sources: red.ProjectFiles
     declared: Mapping[str, Declaration]
     edits_the_gate: bool  # the change touches the catalog or a pin
     lacks_files: bool = False  # the sides were not given some of the checkout's ignored files

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from gates import validation, yamlfile
+from gates import textfile, validation, yamlfile
 from gates.catalog.model import Catalog
 from gates.findings import Finding
 from gates.proof.settings import Declaration, Declarations
@@ -39,7 +39,7 @@ def parse(content: bytes, path: Path) -> dict[str, Declaration]:
 
 def validate(catalog: Catalog) -> None:
     if (catalog.root / FILE).exists():
-        parse(yamlfile.read(catalog.root / FILE), catalog.root / FILE)
+        parse(textfile.read(catalog.root / FILE), catalog.root / FILE)
 
 
 def first_match(patterns: Iterable[str], test: str) -> str | None:

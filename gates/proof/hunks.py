@@ -6,7 +6,7 @@ import difflib
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gates.findings import Finding, Result
+from gates.findings import Finding, Result, judged, unjudged
 from gates.proof import stubs
 from gates.proof.change import Change
 from gates.proof.sides import Side, Sides, passing
@@ -19,7 +19,7 @@ def unprotected(repository: Repository, sides: Sides, change: Change, candidate:
     pieces = list(_pieces(repository, change))
     if len(pieces) > MOST:
         message = f"the change has {len(pieces)} pieces, and --hunks tries at most {MOST}; prove it in parts"
-        return Result("hunks", "inconclusive", (Finding("proof:too-many-hunks", message),))
+        return unjudged("hunks", "proof:too-many-hunks", message)
     reverted = (replace(candidate, label="each piece of the old code", files=files) for *_, files in pieces)
     whole, *runs = sides.run(candidate, *reverted)
     findings = tuple(
@@ -28,7 +28,7 @@ def unprotected(repository: Repository, sides: Sides, change: Change, candidate:
         if passing(whole) <= passing(run)
     )
     note = f"{len(pieces) - len(findings)} of {len(pieces)} protected"
-    return Result("hunks", "failed" if findings else "passed", findings, note=note)
+    return judged("hunks", findings, note)
 
 
 def _pieces(repository: Repository, change: Change) -> Iterator[tuple[str, int | None, str, Files]]:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from gates.engine.processes import Supervisor
 from gates.errors import GatesError
-from gates.findings import Finding, Report, Result
+from gates.findings import Finding, Report, Result, unjudged
 from gates.proof import audit, compare, declarations, generated, hunks, restore, trust
 from gates.proof.change import CATALOGS, Change, Homes, describe
 from gates.proof.compare import Policy
 from gates.proof.gather import Gathered, Gathering
 from gates.proof.pins import check, manifest
-from gates.proof.red import Sources
+from gates.proof.red import ProjectFiles
 from gates.proof.settings import Options
 from gates.proof.sides import Sides
 from gates.proof.snapshots import Repository, differing, with_files_of
@@ -60,7 +60,7 @@ def prove(
             message = (
                 f"{candidate.label} is the same as the base, {base.label}; name an earlier one with --base"
             )
-            result = Result("change", "inconclusive", (Finding("proof:no-change", message),))
+            result = unjudged("change", "proof:no-change", message)
             return Report("prove", (result,), 0, context)
         layout = _lay_out(repository, keeper, options, base, candidate, trusted)
         settings = trust.chosen(keeper.settings, options)
@@ -114,7 +114,7 @@ def _lay_out(
     catalogs = [] if keeper.note else [name for name in CATALOGS if name in trusted.files]
     before, after = (with_files_of(version.files, trusted.files, catalogs) for version in (base, candidate))
     scopes = [*(suite.tests for suite in keeper.settings.suites.values()), *(p.pin.globs for p in pins)]
-    sources = Sources(after.keys() | before.keys(), *scopes)
+    sources = ProjectFiles(after.keys() | before.keys(), *scopes)
     patches = [declaration.kills for declaration in declared.values() if declaration.kills]
     change = describe(repository, before, after, sources, keeper.settings.ignore)
     change = replace(

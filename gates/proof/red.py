@@ -27,7 +27,7 @@ _CAUSES = {
 }
 
 
-class Sources:
+class ProjectFiles:
     """A project's files, split into its tests and its product."""
 
     def __init__(self, paths: Iterable[str], tests: Sequence[str], *more: Sequence[str]) -> None:
@@ -68,7 +68,7 @@ class Sources:
                 yield "test" if self.is_test(path) else "product"
 
 
-def why_not_red(case: Case, sources: Sources, *, strict: bool = False) -> str:
+def why_not_red(case: Case, sources: ProjectFiles, *, strict: bool = False) -> str:
     """Empty if the test is red: an assertion failed or, unless `strict`, the product's code raised."""
     if case.outcome not in ("assertion", "error"):
         return f"it {'passed' if case.outcome == 'passed' else f'was {case.outcome}'}"
@@ -94,7 +94,7 @@ def headline(case: Case) -> str:
     return " ".join(case.message.strip().split("\n")[0].split())[:160]
 
 
-def red_gate(before: SuiteRun, now: SuiteRun, sources: Sources, *, strict: bool = False) -> Result:
+def red_gate(before: SuiteRun, now: SuiteRun, sources: ProjectFiles, *, strict: bool = False) -> Result:
     """Do the tests written since `before` fail for the right reason? `context["red"]` lists those that do."""
     if now.fault:
         return _unjudged("red", now)

@@ -80,9 +80,7 @@ class Sides:
         self._scratch, self._announce = scratch, announce
         names = [*settings.setup, *(suite.command for suite in settings.suites.values())]
         entries = [catalog.entries[name] for name in catalog.closure(names)]
-        commands = [
-            entry.run if isinstance(entry.run, str) else " ".join(entry.run or ()) for entry in entries
-        ]
+        commands = [entry.words for entry in entries]
         self._installs = any(map(_INSTALLS_PACKAGES.search, commands))
         is_output = globs.matcher([pattern for entry in entries for pattern in entry.outputs])
         self.furniture = furnish.survey(

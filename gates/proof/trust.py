@@ -65,10 +65,8 @@ def _default_base(root: Path, head: str, is_dirty: bool) -> str:
             with contextlib.suppress(git.GitError):
                 return git.text(root, "merge-base", head, *(refs[:1] if branch == current else refs))
             return git.merge_base(root, refs[0], head)
-    shallow = git.text(root, "rev-parse", "--is-shallow-repository") == "true"
-    fetch = " This clone is shallow, so fetch the base first: `git fetch --unshallow`." * shallow
     raise GatesError(
-        f"this repository has no default branch to compare with; name one with --base REF.{fetch}"
+        f"this repository has no default branch to compare with; name one with --base REF{git.if_shallow(root)}"
     )
 
 

@@ -14,7 +14,8 @@ from typing import Any, NoReturn, TextIO
 
 import click
 
-from gates.findings import Report
+from gates.errors import Inconclusive
+from gates.findings import Report, unjudged
 from gates.reports.terminal import Terminal
 
 # Option, the module in this package whose `render(report)` writes it, and its help.
@@ -66,9 +67,12 @@ class Output:
                 terminal.finished(result)
             if summary:
                 terminal.summary(report)
+        self.documents(report, rendered or {})
+
+    def documents(self, report: Report, rendered: Mapping[str, str]) -> None:
         for name, path in self.files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text((rendered or {}).get(name) or _render(FORMATS[name][0], report), encoding="utf-8")
+            path.write_text(rendered.get(name) or _render(FORMATS[name][0], report), encoding="utf-8")
         if os.getenv("GITHUB_ACTIONS") == "true":
             from gates.reports import github
 
@@ -91,7 +95,13 @@ def output_options(command: Callable[..., Any]) -> Callable[..., Any]:
         for path in files.values():
             if path.is_file():
                 path.write_bytes(b"")  # a run that is killed must not leave an earlier run's green report
-        return command(*args, output=Output(as_json, verbose, files), **options)
+        output = Output(as_json, verbose, files)
+        try:
+            return command(*args, output=output, **options)
+        except Inconclusive as error:  # a program that asked for a document gets one for this verdict too
+            verb = click.get_current_context().command_path.partition(" ")[2]
+            output.documents(Report(verb, (unjudged(verb, "gate:error", str(error)),)), {})
+            raise
 
     decorated: Callable[..., Any] = with_output
     for name, (_, summary) in reversed(FORMATS.items()):

@@ -28,6 +28,10 @@ def tally(report: Report) -> str:
     return ", ".join(f"{counts[word]} {word}" for word in words if counts[word]) or "nothing was judged"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def some(names: Sequence[str], limit: int) -> str:
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 

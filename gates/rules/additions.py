@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from gates import git, rulebook
 from gates.errors import GatesError
-from gates.findings import Finding, Result
+from gates.findings import Finding, Result, judged, unjudged
 from gates.rulebook import Page, Rule
 from gates.rules.model import Project
 
@@ -30,7 +30,7 @@ def only_added(project: Project, base: str, review: str) -> Result:
         return _doubt(f"{base} already holds this review, and so any rule changes; give an earlier base")
     findings = tuple(losses(before, after))
     note = f"no rule has changed since {base}" if before == after else f"rules compared with {base}"
-    return Result("spec-gap", "failed" if findings else "passed", findings, note=note)
+    return judged("spec-gap", findings, note)
 
 
 def _is_in(project: Project, commit: str, path: str) -> bool:
@@ -41,7 +41,7 @@ def _is_in(project: Project, commit: str, path: str) -> bool:
 
 
 def _doubt(message: str) -> Result:
-    return Result("spec-gap", "inconclusive", (Finding("review:no-base", message),))
+    return unjudged("spec-gap", "review:no-base", message)
 
 
 def losses(before: Sequence[Page], after: Sequence[Page]) -> Iterator[Finding]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gates import rulebook, state, yamlfile
+from gates import rulebook, state, textfile
 from gates.digests import Memo, digest, stamps
 from gates.errors import Inconclusive, shown_path
 from gates.rulebook import Rule
@@ -40,7 +40,7 @@ def load(project: Project) -> Book:
     setting = stamps(Path(__file__).parent, _CODE), dict(project.layout)
     rules, blocks = list[Rule](), list[Check]()
     for path in paths:
-        content = yamlfile.read(root / path)
+        content = textfile.read(root / path)
         seal = digest((setting, content))
         if memo.data.get(path, [None])[0] != seal:
             memo.put(path, (seal, _parsed(project, path, content)))

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import mmap
-import os
 import pickle
 import signal
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import BinaryIO, NoReturn, TypeVar
+from typing import TypeVar
 
+from gates import forks
 from gates.errors import Inconclusive
 from gates.rules import matching
 from gates.rules.matching import Hit
@@ -25,10 +26,6 @@ T = TypeVar("T")
 
 class _Overdue(Exception):
     pass
-
-
-class _Died(Exception):
-    """A fork ended without a result. It holds the fork's number, and whether its timer ended it."""
 
 
 class Budget:
@@ -86,52 +83,26 @@ def share(
     fatal: dict[int, str] = {}
     while True:
         budgets = [Budget(gates, fatal) for _ in range(count)]
-        try:
-            return _in_parallel(job, budgets, here)
-        except _Died as died:
-            number, was_overdue = died.args
-            if not was_overdue:
-                raise Inconclusive(
-                    "a process that was checking files ended early; run the check again"
-                ) from None
-            fatal.update([budgets[number].doing])
-
-
-def _in_parallel(job: Callable[[int, Budget], T], budgets: Sequence[Budget], here: bool) -> list[T]:
-    """Forks share the compiled patterns. Each ends by itself within its budget, whatever happens here."""
-    forks: dict[int, tuple[int, BinaryIO]] = {}
-    try:
-        for number in range(here, len(budgets)):
-            reading, writing = os.pipe()
-            if not (pid := os.fork()):
-                for descriptor in (reading, *(pipe.fileno() for _, pipe in forks.values())):
-                    os.close(descriptor)
-                _work(job, number, budgets[number], writing)
-            os.close(writing)
-            forks[number] = pid, os.fdopen(reading, "rb")
-        with _on_overdue(_interrupt) if here else contextlib.nullcontext():
-            results = [job(0, budgets[0])] if here else []
-        for number, (pid, pipe) in list(forks.items()):
+        works = [functools.partial(_work, job, number, budget) for number, budget in enumerate(budgets)]
+        with contextlib.ExitStack() as stack:
+            # Forks share the compiled patterns. Each ends by itself within its budget, whatever happens here.
+            others = [stack.enter_context(forks.Fork(work)) for work in works[here:]]
+            results = [works[0]()] if here else []
             try:
-                results.append(pickle.load(pipe))
-            except (EOFError, pickle.UnpicklingError):
-                forks.pop(number)[1].close()
-                status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-                raise _Died(number, status == -signal.SIGVTALRM) from None
-        return results
-    finally:
-        for pid, pipe in forks.values():
-            pipe.close()
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
+                for fork in others:
+                    results.append(fork.result())
+                return results
+            except forks.Died as died:
+                if died.status != -signal.SIGVTALRM:
+                    raise Inconclusive(
+                        "a process that was checking files ended early; run the check again"
+                    ) from None
+                fatal.update([budgets[len(results)].doing])
 
 
-def _work(job: Callable[[int, Budget], T], number: int, budget: Budget, writing: int) -> NoReturn:
-    try:
-        with _on_overdue(_interrupt), os.fdopen(writing, "wb") as pipe:
-            pickle.dump(job(number, budget), pipe)
-    finally:
-        os._exit(0)
+def _work(job: Callable[[int, Budget], T], number: int, budget: Budget) -> T:
+    with _on_overdue(_interrupt):
+        return job(number, budget)
 
 
 def _interrupt(*_: object) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from gates import globs
 from gates.errors import GatesError, Inconclusive, suggestion
 from gates.findings import Report, Result
+from gates.reports.wording import counted
 from gates.rulebook import Rule
 from gates.rules import book, judging, matching, scan, waivers
 from gates.rules.book import Book
@@ -141,7 +142,7 @@ def _result(rule: Rule, judgements: Sequence[Judgement], read: Sequence[tuple[st
     doubts = [finding for judgement in judgements for finding in judgement.doubts]
     count = len(read[0] if len(read) == 1 else set[str]().union(*read))
     waived = len({place for judgement in judgements for place in judgement.waived})
-    note = f"{count:,} file{'s' * (count != 1)}" + (f", {waived} waived" if waived else "")
+    note = counted(count, "file") + (f", {waived} waived" if waived else "")
     return Result(
         rule.id,
         "failed" if failures else "inconclusive" if doubts else "passed",

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
 from pathlib import Path
 
 import click
 
 from gates import git
 from gates.catalog import loading
-from gates.errors import GatesError, Inconclusive, shown_path
-from gates.findings import Finding, Report, Result
+from gates.errors import GatesError, shown_path
 from gates.reports.output import Output, output_options
 from gates.rules.model import Project
 
@@ -33,7 +31,7 @@ def check_verb(ids: tuple[str, ...], since: str | None, output: Output) -> None:
 
     project = _project()
     changed = None if since is None else git.changed_since(project.root, since)
-    output.finish(_judged(lambda: check.run(project, changed, ids)))
+    output.finish(check.run(project, changed, ids))
 
 
 @rules.command("trace")
@@ -42,7 +40,7 @@ def trace_verb(output: Output) -> None:
     """Show what enforces each rule, and find broken references."""
     from gates.rules import trace
 
-    output.finish(_judged(lambda: trace.run(_project())))
+    output.finish(trace.run(_project()))
 
 
 @rules.command("contract")
@@ -60,9 +58,7 @@ def contract_verb(domain: str, written: Path | None, target: Path | None, output
         raise GatesError("--check verifies a sheet and --output writes one; use one of them")
     project = _project()
     if written:
-        output.finish(
-            _judged(lambda: verification.verify(contract.derive(project, domain), project.root, written))
-        )
+        output.finish(verification.verify(contract.derive(project, domain), project.root, written))
     derived = contract.derive(project, domain)
     text, report = sheet.render(derived), contract.report(derived)
     if target:
@@ -90,15 +86,7 @@ def review_verb(file: Path, base: str, require_clean: bool, output: Output) -> N
 
 
 def _project() -> Project:
-    if loading.find():
-        return Project.of(loading.load())
+    if catalog := loading.load_if_any():
+        return Project.of(catalog)
     here = Path.cwd()
     return Project(here if (here / "rules").is_dir() else git.toplevel(here))
-
-
-def _judged(run: Callable[[], Report]) -> Report:
-    """`--json` and the report files are written for an inconclusive run too."""
-    try:
-        return run()
-    except Inconclusive as error:
-        return Report("rules", (Result("rules", "inconclusive", (Finding("gate:error", str(error)),)),))

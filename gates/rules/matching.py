@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from gates.reports.wording import counted
 from gates.rules.model import Gate
 from gates.rules.patterns import compiled
 from gates.rules.source import Source
@@ -106,7 +107,7 @@ def _windows(gate: Gate, source: Source, start: int, end: int, line: int) -> Ite
 def _where(gate: Gate) -> str:
     if gate.within is None:
         return "from this section" if gate.each else "from this file"
-    below = f"within {gate.within} line{'s' * (gate.within != 1)}" if gate.within else "on this line"
+    below = f"within {counted(gate.within, 'line')}" if gate.within else "on this line"
     return below + (f" or the {gate.before} above" if gate.before else "")
 
 

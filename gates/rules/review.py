@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gates import jsonfile, rulebook, yamlfile
+from gates import jsonfile, textfile
 from gates.errors import InputError
 from gates.findings import SEVERITIES, Finding, Report, Result
 from gates.rules import additions
@@ -25,7 +25,7 @@ _END = re.compile(r"\s*(?:```|~~~|<!--\s*REVIEWER_OUTPUT_END|[^\s{\[]|\Z)")
 def run(project: Project, file: Path, base: str = "HEAD", require_clean: bool = False) -> Report:
     """The `review` result's context holds the block, as `clean` and `findings`, when it is valid."""
     path = os.path.relpath(file, project.root)
-    text = rulebook.text_of(yamlfile.read(file), file) if file.exists() else ""
+    text = textfile.load(file) if file.exists() else ""
     starts = list(_START.finditer(text))
     if not starts:
         cause = f"has no `{START}` block" if file.exists() else "does not exist"
@@ -96,13 +96,10 @@ def _open(findings: list[Any], path: str, line: int) -> Iterator[Finding]:
 
 
 def _block(text: str, start: int, file: Path, line: int) -> Any:
-    def once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if repeated := [key for key, count in Counter(key for key, _ in pairs).items() if count > 1]:
-            raise InputError(file, line, 1, f"`{repeated[0]}` is repeated in the JSON block; keep one")
-        return dict(pairs)
-
     try:
-        block, end = json.JSONDecoder(object_pairs_hook=once_each).raw_decode(text, start)
+        block, end = json.JSONDecoder(object_pairs_hook=jsonfile.once_each(text, file)).raw_decode(
+            text, start
+        )
     except json.JSONDecodeError as error:
         raise InputError(file, error.lineno, error.colno, f"the block is not JSON: {error.msg}") from None
     except (RecursionError, ValueError):

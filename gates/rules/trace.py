@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from gates import globs, plugins, rulebook
 from gates.errors import suggestion
-from gates.findings import Finding, Report, Result
+from gates.findings import Finding, Report, Result, judged
 from gates.reports.wording import some
 from gates.rulebook import Page, Rule
 from gates.rules import book, dependencies
@@ -44,7 +44,7 @@ def run(project: Project) -> Report:
     results = [_result(rule, first[rule.id], by_id.get(rule.id, ())) for rule in rules.rules]
     faults = [_unknown(c.id, first, c.path, c.line) for c in dict.fromkeys(citations) if c.id not in first]
     faults += _references(project, pages, first)
-    results.append(Result("references", "failed" if faults else "passed", tuple(faults)))
+    results.append(judged("references", faults))
     return Report("trace", tuple(results), time.monotonic() - clock)
 
 

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from gates import rulebook, yamlfile
-from gates.findings import Finding, Report, Result
+from gates import rulebook, textfile
+from gates.findings import Finding, Report, Result, judged
 from gates.rules import tables
 from gates.rules.contract import Contract
 from gates.rules.tables import Fault
@@ -25,7 +25,7 @@ _LEAD = r"[\s#|*+`_-]*(?:[0-9]+[.)]?[\s|*`]+)?(?:[Pp]rocedure:?[\s*`]+)?"
 
 
 def verify(contract: Contract, root: Path, file: Path) -> Report:
-    text, path = rulebook.text_of(yamlfile.read(file), file), os.path.relpath(file, root)
+    text, path = textfile.load(file), os.path.relpath(file, root)
     shown = re.sub(r"(?s)<!--.*?(?:-->|\Z)", lambda comment: "\n" * comment[0].count("\n"), text)
     rows = tables.rows(contract, shown.split("\n"))
     # A message such as "Exists already" is no status.
@@ -41,7 +41,7 @@ def verify(contract: Contract, root: Path, file: Path) -> Report:
     results = []
     for name, faults in parts.items():
         findings = tuple(Finding(rule, message, path=path, line=line) for rule, message, line in faults)
-        results.append(Result(name, "failed" if findings else "passed", findings))
+        results.append(judged(name, findings))
     if doubts := tuple(
         Finding(rule, what, path=path, line=at) for rule, what, at in _strangers(contract, lines)
     ):

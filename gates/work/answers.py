@@ -7,12 +7,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
-from gates import globs, rulebook, yamlfile
+from gates import globs, textfile, yamlfile
 from gates.errors import GatesError, InputError, shown_path
-from gates.findings import Finding, Result
+from gates.findings import Finding, Result, judged
 from gates.schema import Shape, Texts, key
 from gates.work import agenda, values
-from gates.work.context import Context, judged
+from gates.work.context import Context
 from gates.work.model import Step
 
 T = TypeVar("T")
@@ -101,7 +101,7 @@ def inserted(at: Context, wanted: Insertion, first: int, *, is_planned: bool = F
 
 
 def _written(at: Context) -> str:
-    return rulebook.text_of(yamlfile.read(at.answer_file), at.answer_file)
+    return textfile.load(at.answer_file)
 
 
 def _text(at: Context) -> dict[str, Any]:

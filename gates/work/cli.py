@@ -102,7 +102,7 @@ def next_step(
         nonlocal look
         current = runs.under_way(opened)
         if current.phase == "ordered":  # git looks at the work while the engine loads
-            look = changes.Look(runs.catalog_path().parent, current.base)
+            look = changes.Look(loading.locate().parent, current.base)
         return current
 
     def go(engine: Engine) -> Order | None:
@@ -136,7 +136,7 @@ def run(
     def take_up(opened: Journal) -> State:
         latest = opened.latest()
         is_new = latest is None or latest.is_over
-        catalog = loading.load() if latest is None or is_new else runs.catalog_of(latest, runs.catalog_path())
+        catalog = loading.load() if latest is None or is_new else runs.catalog_of(latest, loading.locate())
         if not getattr(catalog.settings("work"), "agents", None):
             raise GatesError(
                 "`run` needs `work.agents.default` in the catalog; without an agent, use `start` and `next`"
@@ -164,7 +164,7 @@ def run(
 @json_option
 def status(everything: bool, events: bool, as_json: bool) -> None:
     """Show the checklist of the latest run. It runs no gate."""
-    root, found = (loading.find() or loading.load().path).parent, None
+    root, found = loading.locate().parent, None
     if state.has_database(root):
         with journal.opened(root) as opened:
             if latest := opened.latest():
@@ -183,7 +183,7 @@ def abort() -> None:
     """End the run. Files and commits stay as they are."""
     from gates.work import runs
 
-    with runs.holding(runs.catalog_path().parent) as opened:
+    with runs.holding(loading.locate().parent) as opened:
         name = runs.abort(opened)
     print(f"Aborted {name}. Files and commits stay as they are.")
 
@@ -199,7 +199,7 @@ def insert(name: str, before: str, prompt: str, entries: tuple[str, ...], writes
     from gates.work import answers, changes, runs
     from gates.work.context import Context
 
-    path = runs.catalog_path()
+    path = loading.locate()
     with runs.holding(path.parent) as opened:
         current = runs.under_way(opened)
         at = Context(runs.catalog_of(current, path), current, current.agenda[0])
@@ -236,7 +236,7 @@ def _conduct(
 ) -> None:
     from gates.work import runs
 
-    path, clock = runs.catalog_path(), time.monotonic()
+    path, clock = loading.locate(), time.monotonic()
     with runs.holding(path.parent) as opened:
         current = take_up(opened)
         from gates.work.engine import Engine

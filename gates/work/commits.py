@@ -134,4 +134,4 @@ class _Commit:
         return self._git("-c", "core.splitIndex=false", *args, stdin=stdin, env=self._own_index)
 
     def _git(self, *args: str, stdin: str = "", env: Mapping[str, str] | None = None) -> str:
-        return os.fsdecode(git.Call(self._top, *args, env=env).output(os.fsencode(stdin))).removesuffix("\n")
+        return git.text(self._top, *args, env=env, stdin=stdin)

@@ -137,8 +137,3 @@ def require_ran(results: Iterable[Result]) -> None:
     for finding in (finding for result in results for finding in result.findings):
         if finding.rule in _CANNOT_RUN:
             raise Stop(finding.rule, finding.message)
-
-
-def judged(name: str, findings: Iterable[Finding], note: str = "") -> Result:
-    found = tuple(findings)
-    return Result(name, "failed" if found else "passed", found, note="" if found else note)

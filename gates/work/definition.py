@@ -9,7 +9,7 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
-from gates import rulebook, validation, yamlfile
+from gates import textfile, validation, yamlfile
 from gates.catalog import checks, parse
 from gates.catalog import placeholders as braces
 from gates.catalog.model import Catalog
@@ -121,7 +121,7 @@ def prompts(catalog: Catalog) -> dict[str, str]:
     if not folders[-1].is_dir():
         raise GatesError(f"`work.prompts` names {settings.prompts}, which is not a folder")
     files = [file for folder in folders for file in sorted(folder.glob("*.md"))]
-    return {file.stem: rulebook.text_of(yamlfile.read(file), file) for file in files}
+    return {file.stem: textfile.load(file) for file in files}
 
 
 def _values(

@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from gates.errors import GatesError
-from gates.findings import Finding, Result, finding_id
+from gates.findings import Finding, Result, finding_id, judged
 from gates.reports import wording
 from gates.rules import additions, book, contract, review, sheet
 from gates.rules import check as rules_check
 from gates.rules.contract import Contract
 from gates.rules.model import Project
-from gates.work.context import Context, Stop, judged
+from gates.work.context import Context, Stop
 
 
 def check(at: Context) -> Sequence[Result]:

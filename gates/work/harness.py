@@ -74,8 +74,7 @@ class Harness:
     def _uses(self) -> set[recipes.Use]:
         found: set[recipes.Use] = set()
         for entry in self._entries:
-            line = entry.run if isinstance(entry.run, str) else " ".join(entry.run or ())
-            line = values.text(line, {"layout": self._at.values["layout"]})
+            line = values.text(entry.words, {"layout": self._at.values["layout"]})
             found.update(recipes.uses(self._at.root, line, entry.cwd))
         return found
 

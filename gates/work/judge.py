@@ -9,10 +9,10 @@ from dataclasses import replace
 from gates import globs
 from gates.engine.request import Request
 from gates.engine.run import run_entries
-from gates.findings import Report, Result, worst
+from gates.findings import Report, Result, judged, worst
 from gates.reports import wording
 from gates.work import changes, scope, values
-from gates.work.context import GATES, Context, Stop, judged, require_ran
+from gates.work.context import GATES, Context, Stop, require_ran
 from gates.work.journal import Snapshot
 
 _NOT_THE_PRODUCTS = ("gate:", "command:", "report:", "process:")

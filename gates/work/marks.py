@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 
 from gates.files import replacing
-from gates.findings import Finding, Result
+from gates.findings import Finding, Result, judged
 from gates.work import changes
-from gates.work.context import Context, judged
+from gates.work.context import Context
 
 WIP = "@wip"
 _MARK = r"(?<=\S) @wip\b|@wip\b ?"
@@ -32,7 +32,7 @@ def require(at: Context, changed: Sequence[str]) -> Result:
     missing = (
         [] if paths else [Finding("work:unmarked", f"no file has gained `{mark}`; put it on the new test")]
     )
-    return judged("marks", missing, mark)
+    return judged("marks", missing, "" if missing else mark)
 
 
 def remember(at: Context) -> None:

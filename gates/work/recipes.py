@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from gates.engine.tools import RECIPES
+
 _LAUNCHER = (
     r"(?:exec|source|(?:ba|z)?sh|python[\d.]*|node|tsx|ts-node|ruby|perl|php|uv run|then|do|\$[({]\w+[)}])"
 )
@@ -25,11 +27,6 @@ _GIVEN = re.compile(
 _FOLDER = re.compile(r"""(?<![\w-])(?:cd|-C|--prefix|--cwd|--dir|--directory)[ =]["']?([\w./][\w./+@-]*)""")
 _TARGET = re.compile(r"^@?([^\s:=#][^:=\n]*):(?!=)(.*(?:\n+[ \t].*)*)", re.M)
 _WORD = re.compile(r"[\w:./@-]+")
-_RECIPES = {
-    "make": ("GNUmakefile", "makefile", "Makefile"),
-    "just": ("justfile", "Justfile"),
-    **dict.fromkeys(("npm", "yarn", "pnpm", "bun"), ("package.json",)),
-}
 _TASK_FILES = {"nox": "noxfile.py", "invoke": "tasks.py", "inv": "tasks.py", "rake": "Rakefile"}
 _SHELL = re.compile(r"#!.*\b(?:ba|z)?sh\b")
 _READ_BYTES = 1 << 20
@@ -68,7 +65,7 @@ def _named(text: str, folder: str) -> Iterator[Use]:
 def _recipes(folder: Path, text: str) -> Iterator[str]:
     """The commands of the targets that the text names, and of those that they name in turn."""
     words = _WORD.findall(text)
-    for file in {folder / name for word in words for name in _RECIPES.get(word, ())}:
+    for file in {folder / name for word in words for name in RECIPES.get(word, ())}:
         targets = _scripts(_head(file)) if file.suffix == ".json" else _targets(_head(file))
         wanted = [word for word in words if word in targets]
         if not wanted and file.suffix != ".json":

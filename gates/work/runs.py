@@ -7,11 +7,11 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from gates import git, state, yamlfile
+from gates import git, state, textfile, yamlfile
 from gates.catalog import loading
 from gates.catalog.model import Catalog
 from gates.errors import GatesError
-from gates.files import locked
+from gates.files import locked, prune
 from gates.work import changes, journal, model
 from gates.work.journal import Journal, State, Store, Task
 from gates.work.model import Settings
@@ -21,11 +21,6 @@ KEPT_RUNS = 10
 
 class Busy(GatesError):
     pass
-
-
-def catalog_path() -> Path:
-    """Found without reading it, because a worker may have broken it."""
-    return loading.find() or loading.load().path
 
 
 @contextlib.contextmanager
@@ -75,7 +70,7 @@ def begin_or_resume(
 def catalog_of(run: State, path: Path) -> Catalog:
     """The catalog as it was when the run began."""
     content = Store(journal.folder_of(path.parent, run.folder)).get(run.catalog)
-    if content == yamlfile.read(path):
+    if content == textfile.read(path):
         return loading.load()
     from gates.catalog.parse import parse
 
@@ -86,7 +81,7 @@ def _begin(opened: Journal, name: str, goal: str, instructions: str, given: Mapp
     from gates.work import definition
 
     catalog = loading.load()
-    root, content = catalog.root, yamlfile.read(catalog.path)
+    root, content = catalog.root, textfile.read(catalog.path)
     workflow, values = definition.resolve(catalog, yamlfile.parse(content, catalog.path), name, given)
     if workflow.uses and not goal.strip():
         raise GatesError(f"`{name}` needs a goal; add --goal TEXT")
@@ -98,7 +93,7 @@ def _begin(opened: Journal, name: str, goal: str, instructions: str, given: Mapp
     except git.GitError:
         raise GatesError("a run compares the files with a commit, and there is none yet; make one") from None
     folder, (earlier, ignored) = os.urandom(4).hex(), changes.Look(root, base).snapshots()
-    _prune(journal.folder_of(root, folder).parent)
+    prune(journal.folder_of(root, folder).parent, KEPT_RUNS)
     journal.folder_of(root, folder).mkdir(mode=0o700)  # it gets copies of files such as .env
     store = Store(journal.folder_of(root, folder))
     changes.keep(root, store, [*earlier, *ignored])
@@ -132,10 +127,3 @@ def _require_files(
     for path in ("", *(path for paths in settings.exemplars.values() for path in paths)) if example else ():
         if not os.path.exists(file := os.path.join(example, path)):
             raise GatesError(f"{file} does not exist; correct `work.example` or `work.exemplars`")
-
-
-def _prune(runs: Path) -> None:
-    import shutil
-
-    for old in sorted(filter(Path.is_dir, runs.iterdir()), key=os.path.getmtime)[:-KEPT_RUNS]:
-        shutil.rmtree(old, ignore_errors=True)

@@ -9,7 +9,7 @@ from typing import Any
 from gherkin.errors import CompositeParserException, ParserException
 from gherkin.parser import Parser
 
-from gates import globs, rulebook, yamlfile
+from gates import globs, textfile, yamlfile
 from gates.errors import GatesError, nearest, suggestion
 from gates.schema import Shape, Texts, key
 from gates.tree import Tree
@@ -109,7 +109,7 @@ def _scenarios(at: Context) -> Iterator[Scenario]:
         raise Stop("work:no-features", f"no Gherkin file matches {', '.join(patterns)}")
     for path in paths:
         try:
-            text = rulebook.short_text_of(yamlfile.read(at.root / path), at.root / path)
+            text = textfile.short(textfile.load(at.root / path), at.root / path)
             parsed: Any = Parser().parse(text)
         except GatesError as error:
             raise Stop("work:bad-gherkin", str(error)) from None

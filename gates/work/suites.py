@@ -17,13 +17,13 @@ from typing import Any
 from gates import globs, tree
 from gates.digests import digest
 from gates.engine.run import run_entries
-from gates.findings import Finding, Result
+from gates.findings import Finding, Result, judged
 from gates.junit import Case
 from gates.proof import red
 from gates.proof.suites import FRESH, SuiteRun, read_suite
 from gates.reports import wording
 from gates.work import batches, changes, marks, old_tests, pinning, scope
-from gates.work.context import Context, Stop, Suite, judged, require_ran
+from gates.work.context import Context, Stop, Suite, require_ran
 from gates.work.journal import Snapshot
 
 _SETTLED: dict[str, Any] = {"red": (), "files": (), "origins": {}, "owed": False}
@@ -113,7 +113,7 @@ def _weakened(at: Context, suite: Suite, changed: Sequence[str]) -> Iterator[Fin
 
 def _red(at: Context, suite: Suite) -> Result:
     record, (now, ran) = at.state.suites[suite.name], _run(at, suite)
-    sources = red.Sources(tree.Tree(at.root, ".").files, suite.tests)
+    sources = red.ProjectFiles(tree.Tree(at.root, ".").files, suite.tests)
     result = red.red_gate(_loaded(at, record["before"]), now, sources)
     cured = [t for t in record.get("red", ()) if t in now.cases and red.why_not_red(now.cases[t], sources)]
     findings = [Finding("proof:no-red", f"{test} was red, and no longer is; put it back") for test in cured]

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+from gates import textfile
 from gates.errors import InputError
 from gates.files import write_atomically
 from gates.findings import Finding, Severity
@@ -122,7 +123,7 @@ def load(path: Path) -> dict[str, Accepted] | None:
 
     if not path.exists():
         return None
-    content = yamlfile.read(path)
+    content = textfile.read(path)
     # The YAML reader only places faults. It knows no surrogate pair, so it gets a stand-in of the same length.
     document = yamlfile.parse(re.sub(rb"\\u[dD]", rb"\\u0", content), path)
     try:

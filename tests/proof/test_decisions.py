@@ -8,11 +8,11 @@ from gates.junit import Case
 from gates.proof import additions, stubs
 from gates.proof.block_additions import added_names
 from gates.proof.doubt import Doubt, Watch
-from gates.proof.red import Sources, green_gate, red_gate, why_not_red
+from gates.proof.red import ProjectFiles, green_gate, red_gate, why_not_red
 from gates.proof.script_additions import added_titles
 from gates.proof.suites import SuiteRun
 
-SOURCES = Sources(["src/calc.py", "tests/test_calc.py", "tests/helpers.py"], ["tests/**"])
+SOURCES = ProjectFiles(["src/calc.py", "tests/test_calc.py", "tests/helpers.py"], ["tests/**"])
 OLD = "from calc import add\n\nclass TestA:\n    def test_a(self, db):\n        assert add(1, 2) == 3\n"
 
 

@@ -210,7 +210,8 @@ def test_without_ast_grep_a_remembered_check_is_no_pass(project, monkeypatch):
 def test_every_worker_reports_and_a_dead_one_is_no_pass(project, monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
     assert len(judge(project, {"forbid": "bad"}, **{f"f{number}": "bad" for number in range(500)})[1]) == 500
-    monkeypatch.setattr(budget, "_work", lambda *_: os._exit(1))
+    work = budget._work
+    monkeypatch.setattr(budget, "_work", lambda job, n, time: os._exit(1) if n else work(job, n, time))
     with pytest.raises(Inconclusive):
         judge(project, {"forbid": "other"})
 

@@ -15,6 +15,7 @@ from gates.digests import sha256
 from gates.findings import Finding, Report, Result, Verdict
 from gates.proof.pins import manifest, suspects
 from gates.proof.pins.manifest import Pin
+from gates.reports.wording import counted
 from gates.tree import Tree
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ def has_digest(content: bytes, digest: str) -> bool:
 def _judged(root: Path, pin: Pin, look: Callable[[], Tree]) -> Result:
     faults = [*drift(root, pin, look), *_unendorsed(pin)]
     doubts = scope_faults(pin, look().paths)
-    note = f"{len(pin.digests)} file{'s' * (len(pin.digests) != 1)}"
+    note = counted(len(pin.digests), "file")
     if faults:
         note += f"; if this is meant, run `gates pins amend {pin.name} --reason TEXT`"
     verdict: Verdict = "failed" if faults else "inconclusive" if doubts else "passed"

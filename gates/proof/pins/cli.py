@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 import click
 
-from gates import git
 from gates.catalog import loading
 from gates.proof.pins import check, manifest
 from gates.reports.output import Output, output_options
@@ -26,7 +23,7 @@ def create(name: str, patterns: tuple[str, ...], owners: tuple[str, ...]) -> Non
     """Pin the files that the globs match. Quote the globs, so that later files match too."""
     from gates.proof.pins import record
 
-    root = _root()
+    root = loading.project_root()
     pin = record.create(root, name, patterns, owners)
     click.echo(
         f"pinned {len(pin.digests)} files in {manifest.FOLDER}/{name}.sha256; commit {manifest.FOLDER}/"
@@ -43,7 +40,7 @@ def create(name: str, patterns: tuple[str, ...], owners: tuple[str, ...]) -> Non
 @output_options
 def check_pins(names: tuple[str, ...], output: Output) -> None:
     """Name each changed, missing or unlisted file of the named pins, or of all."""
-    output.finish(check.check(_root(), names))
+    output.finish(check.check(loading.project_root(), names))
 
 
 @pins.command()
@@ -54,7 +51,7 @@ def amend(name: str, reason: str, added: tuple[str, ...]) -> None:
     """Pin the files as they are now, and record who did it, why, and what changed."""
     from gates.proof.pins import record
 
-    pin = record.amend(_root(), name, reason, added)
+    pin = record.amend(loading.project_root(), name, reason, added)
     click.echo(printable(f"amended by {pin.amendments[-1]}"))
     if not pin.allows(pin.amendments[-1]):
         owners = ", ".join(pin.owners)
@@ -67,9 +64,4 @@ def find_gaps(output: Output) -> None:
     """Name each folder and extension that a wildcard reaches and no pin covers."""
     from gates.proof.pins.gaps import gaps
 
-    output.finish(gaps(_root()))
-
-
-def _root() -> Path:
-    catalog = loading.find()
-    return catalog.parent if catalog else git.toplevel(Path.cwd())
+    output.finish(gaps(loading.project_root()))

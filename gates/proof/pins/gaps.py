@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gates import globs
-from gates.findings import Finding, Report, Result, finding_id
+from gates.findings import Finding, Report, finding_id, judged
 from gates.proof.pins import check, manifest
 from gates.proof.pins.manifest import Pin
 from gates.reports.wording import some
@@ -22,9 +22,7 @@ def gaps(root: Path) -> Report:
     if not any(pin.globs for pin in pins):
         return Report("gaps", (check.nothing_pinned(),))
     findings = tuple(_gaps(pins, check.visible(Tree(root, "."))))
-    return Report(
-        "gaps", (Result("gaps", "failed" if findings else "passed", findings),), time.monotonic() - began
-    )
+    return Report("gaps", (judged("gaps", findings),), time.monotonic() - began)
 
 
 def _gaps(pins: Sequence[Pin], paths: Sequence[str]) -> Iterator[Finding]:

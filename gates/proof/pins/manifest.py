@@ -11,8 +11,9 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gates import textfile
 from gates.errors import GatesError, InputError, suggestion
-from gates.files import read_at_most, replacing
+from gates.files import replacing
 from gates.schema import Shape, Texts, key
 
 FOLDER = "pins"
@@ -71,7 +72,7 @@ def load(folder: Path, name: str) -> Pin:
 
 
 def _read(file: Path) -> bytes:
-    return read_at_most(file, MAX_BYTES) if file.exists() else b""
+    return textfile.read(file, MAX_BYTES) if file.exists() else b""
 
 
 def parse(folder: Path, name: str, read: Callable[[Path], bytes]) -> Pin:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gates import git, globs, state
+from gates.catalog import loading
 from gates.errors import GatesError, Inconclusive
 from gates.files import locked
 from gates.proof.pins import check, manifest
@@ -26,7 +27,7 @@ _TEST_WORLD = {
         "**/{conftest.py,sitecustomize.py,spec_helper.rb,rails_helper.rb,setupTests.*,{jest,vitest}.setup.*}",
         "**/{fixtures,__fixtures__,__mocks__,__snapshots__,testdata}/**",
     ),
-    "catalog": ("catalog.yaml", "catalog.yml"),
+    "catalog": loading.NAMES,
     "CI": (
         ".github/workflows/*",
         ".gitlab-ci.yml",

@@ -5,39 +5,33 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-WORTH_A_PROCESS = 500  # files; for small ones, threads only fight over the interpreter's lock
+from gates import forks
+
+WORTH_A_PROCESS = 500  # files
 _CHUNK = 1 << 16
 
 
 @contextlib.contextmanager
 def hashing(root: Path, digests: Mapping[str, str]) -> Iterator[Callable[[], list[str]]]:
     """Yields a function that gives the paths whose bytes are not shown to have their digest."""
-    if len(digests) < WORTH_A_PROCESS or threading.active_count() > 1:
-        yield lambda: list(_suspects(root, digests))
-        return
-    reading, writing = os.pipe()
-    if not (child := os.fork()):
+
+    def suspects() -> list[str]:
+        return list(_suspects(root, digests))
+
+    def from_fork() -> list[str]:
         try:
-            os.close(reading)
-            with open(writing, "wb") as reply:
-                reply.write(os.fsencode("\0".join([*_suspects(root, digests), "", ""])))
-        finally:
-            os._exit(0)
-    os.close(writing)
+            return fork.result()
+        except forks.Died:  # it cleared nothing
+            return list(digests)
 
-    def answer() -> list[str]:
-        paths = os.fsdecode(pipe.read()).split("\0")
-        return paths[:-2] if paths[-2:] == ["", ""] else list(digests)  # a child that died cleared nothing
-
-    try:
-        with open(reading, "rb") as pipe:
-            yield answer
-    finally:
-        os.waitpid(child, 0)
+    if len(digests) < WORTH_A_PROCESS or not forks.is_safe():
+        yield suspects
+    else:
+        with forks.Fork(suspects) as fork:
+            yield from_fork
 
 
 def _suspects(root: Path, digests: Mapping[str, str]) -> Iterator[str]:
