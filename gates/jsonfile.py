@@ -22,7 +22,7 @@ def load(path: Path, max_bytes: int = textfile.MAX_BYTES, max_values: int = MAX_
     content = textfile.read(path, max_bytes)
     text = content.decode(json.detect_encoding(content))
     check(text, path, max_values=max_values)
-    return json.loads(text, **hooks)
+    return json.loads(text, object_pairs_hook=once_each(text, path), **hooks)
 
 
 def once_each(text: str, path: Path) -> Callable[[list[tuple[str, Any]]], dict[str, Any]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gates import junit
 from gates.errors import nearest
-from gates.findings import Finding, Result, Verdict, finding_id, worst
+from gates.findings import Finding, Result, Verdict, finding_id, unjudged, worst
 
 _RED = ("assertion", "error")
 _CUT_SHORT = 126  # from here up, an exit status means a missing program or a signal
@@ -58,9 +58,7 @@ def _item(name: str, cases: Sequence[junit.Case], wants_red: bool, every: Sequen
         return item("inconclusive", "expect:missing", f"no test `{name}` ran{fix}")
     if len(cases) > 1:
         ids = ", ".join(case.id for case in cases[:5])
-        return Result(
-            name, "inconclusive", (Finding("expect:ambiguous", f"`{name}` names several tests: {ids}"),)
-        )
+        return unjudged(name, "expect:ambiguous", f"`{name}` names several tests: {ids}")
     match cases[0].outcome, wants_red:
         case ("assertion", True) | ("passed", False):
             return Result(name, "passed", note="red, as expected" if wants_red else "green, as expected")

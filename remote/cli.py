@@ -6,9 +6,9 @@ from typing import NoReturn
 
 import click
 
+from gates import flags
 from gates.catalog import loading
 from gates.catalog.model import Catalog
-from gates.engine import plan
 from gates.reports.output import Output, output_options
 
 from .model import STEPS, Order
@@ -16,18 +16,14 @@ from .model import STEPS, Order
 _LISTS = ("--expect-red", "--expect-green")
 
 
-class _Run(click.Command):
-    """An expectation takes every word up to the next option, and what follows `--` is the job's."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        cut = args.index("--") if "--" in args else len(args)
-        words: list[str] = []
-        for word in args[:cut]:
-            continues = len(words) > 1 and words[-2] in _LISTS and not word.startswith("-")
-            words += [words[-2], word] if continues else [word]
-        rest = super().parse_args(ctx, words)
-        ctx.params["args"] = tuple(args[cut + 1 :])
-        return rest
+class _Run(flags.WithArguments):
+    def own_words(self, words: list[str]) -> list[str]:
+        """An expectation takes every word up to the next option."""
+        spread: list[str] = []
+        for word in words:
+            continues = len(spread) > 1 and spread[-2] in _LISTS and not word.startswith("-")
+            spread += [spread[-2], word] if continues else [word]
+        return spread
 
 
 @click.group()
@@ -35,16 +31,16 @@ def remote() -> None:
     """Run a job on a runner box, from the working tree."""
 
 
-@remote.command(cls=_Run, options_metavar="[OPTIONS] [-- ARGS...]")
+@remote.command(cls=_Run)
 @click.argument("job")
 @click.option("--expect-red", multiple=True, metavar="ID...", help="Tests that must fail.")
 @click.option("--expect-green", multiple=True, metavar="ID...", help="Tests that must pass.")
 @click.option("--only", multiple=True, type=click.Choice(STEPS), metavar="STEP", help="Only this step.")
 @click.option("--runner", metavar="NAME", help="Use this runner in place of the job's.")
-@click.option("--set", "pairs", multiple=True, metavar="NAME=VALUE", help="Set a parameter.")
+@flags.params
 @click.option("--no-cache", is_flag=True, help="Install and build even if nothing changed.")
 @click.option("--dry-run", is_flag=True, help="Print the attempt, and connect to nothing.")
-@click.option("-y", "--yes", is_flag=True, help="Run destructive entries without asking.")
+@flags.yes
 @output_options
 def run(
     job: str,
@@ -52,7 +48,7 @@ def run(
     expect_green: tuple[str, ...],
     only: tuple[str, ...],
     runner: str | None,
-    pairs: tuple[str, ...],
+    params: dict[str, str],
     no_cache: bool,
     dry_run: bool,
     yes: bool,
@@ -60,9 +56,7 @@ def run(
     output: Output,
 ) -> None:
     """Make one attempt: lock, probe, sync, device, install, build, run, fetch, unlock."""
-    order = Order(
-        job, only, runner, args, plan.parameters(pairs), expect_red, expect_green, not no_cache, yes
-    )
+    order = Order(job, only, runner, args, params, expect_red, expect_green, not no_cache, yes)
     attend(loading.load(), order, output, dry_run)
 
 

@@ -16,7 +16,7 @@ from gates.catalog import placeholders
 from gates.engine import judge
 from gates.engine.plan import Step
 from gates.engine.processes import Exit
-from gates.findings import Finding, Result
+from gates.findings import Finding, Result, unjudged
 
 from . import box_files, commands
 from .commands import Checkout
@@ -86,7 +86,7 @@ class Executor:
             files = globs.select(self._checkout.patterns(entry.files), sorted(self._synced.paths))
             if not files:
                 message = f"{step.name} checked nothing: no file matches {', '.join(entry.files)}"
-                return Result(step.name, "inconclusive", (Finding("files:unmatched", message),))
+                return unjudged(step.name, "files:unmatched", message)
             values["files"] = [f"./{os.path.relpath(file, cwd)}" for file in files]
         key = passes.announce(step, values) if may_skip else None
         if key and not key.unmatched and self._order.cache and passes.holds(step, key):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gates import git, globs
 from gates.findings import Finding, Result
+from gates.reports.wording import counted
 from gates.tree import on_disk
 
 from . import box_files
@@ -47,7 +48,7 @@ def bring(link: Link, top: Path, patterns: list[str]) -> Result:
         Finding("fetch:refused", f"not fetched: {why}", "medium", path) for path, why in faults.items()
     ]
     findings += [_empty(top, pattern) for pattern in globs.unmatched(patterns, made)]
-    note = f"{len(landed)} file{'s' * (len(landed) != 1)}"
+    note = counted(len(landed), "file")
     return Result("fetch", "passed", tuple(findings), note=note, context={"files": landed})
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TextIO
 
 from gates import globs, state
-from gates.findings import Finding, Result, worst
+from gates.findings import Result, unjudged, worst
 from gates.reports.progress import Progress
 
 from . import commands, device, fetch, repository, sync
@@ -58,7 +58,7 @@ class Steps:
         try:
             outcome: Result | str | None = getattr(self, f"_{name}")()
         except BoxError as error:
-            return Result(name, "inconclusive", (Finding(error.rule, f"{name}: {error}"),))
+            return unjudged(name, error.rule, f"{name}: {error}")
         if isinstance(outcome, Result):
             return outcome
         return Result(name, "passed", note=outcome or "", needed=outcome is not None)

@@ -9,6 +9,7 @@ from typing import Any
 from invoke.collection import Collection
 from invoke.tasks import Task
 
+from gates import flags
 from gates.catalog.model import Catalog
 from gates.engine import plan
 from gates.engine.processes import interruptible
@@ -64,7 +65,7 @@ def _attempt(catalog: Catalog, job: str, only: tuple[str, ...], summary: str) ->
         yes: bool = False,
     ) -> None:
         with _as_a_verb():
-            words, params = plan.split_args(args), plan.parameters(set or ())
+            words, params = plan.split_args(args), flags.parameters(set or ())
             red, green = tuple(expect_red or ()), tuple(expect_green or ())
             order = Order(job, only, runner or None, words, params, red, green, not no_cache, yes)
             cli.attend(catalog, order, Output(), dry_run)

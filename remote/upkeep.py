@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from gates.catalog.model import Catalog
-from gates.findings import Finding, Report, Result
+from gates.findings import Finding, Report, Result, judged, unjudged
 
 from . import link as links
 from .commands import Checkout
@@ -62,7 +62,7 @@ def doctor(catalog: Catalog) -> list[Result]:
         findings = tuple(
             Finding("tool:missing", f"{name} needs `{program}` on its PATH") for program in missing
         )
-        return Result(name, "failed" if findings else "passed", findings)
+        return judged(name, findings)
 
     if not shutil.which("ssh"):
         return [
@@ -81,7 +81,7 @@ def _each(
         try:
             results.append(visit(checkout, name, runners[name]))
         except BoxError as error:
-            results.append(Result(name, "inconclusive", (Finding(error.rule, str(error)),)))
+            results.append(unjudged(name, error.rule, str(error)))
     return Report(title, tuple(results), time.monotonic() - began)
 
 

@@ -4,18 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import os
-import pickle
-import signal
 import stat
-import threading
 import time
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
-from gates import git
+from gates import forks, git
 from gates.digests import is_settled
 from gates.tree import on_disk
 
@@ -64,43 +61,25 @@ class Looker:
 
     def __init__(self, top: Path, include: Sequence[str], *, ahead: bool) -> None:
         self._top, self._include = top, include
-        self._child: tuple[int, BinaryIO] | None = None
-        if ahead and threading.active_count() == 1:  # with threads, forking is unsafe
-            self._child = self._fork()
+        self._fork = forks.Fork(self._look) if ahead and forks.is_safe() else None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._end_child()
+        if self._fork:
+            self._fork.close()
 
     def look(self, *, afresh: bool) -> Worktree:
-        found = None
-        if self._child and not afresh:
-            with contextlib.suppress(EOFError, pickle.UnpicklingError):  # looking again raises its error here
-                found = pickle.load(self._child[1])
-        self._end_child()
-        return found or look(self._top, self._include)
+        fork, self._fork = self._fork, None
+        if fork:
+            with fork, contextlib.suppress(forks.Died):  # looking again raises its error here
+                if not afresh:
+                    return fork.result()
+        return self._look()
 
-    def _fork(self) -> tuple[int, BinaryIO]:
-        """A thread would hold this process up."""
-        ours, theirs = os.pipe()
-        if not (child := os.fork()):
-            try:
-                os.close(ours)
-                with open(theirs, "wb") as pipe:
-                    pickle.dump(look(self._top, self._include), pipe)
-            finally:
-                os._exit(0)
-        os.close(theirs)
-        return child, open(ours, "rb")
-
-    def _end_child(self) -> None:
-        if self._child:
-            (child, pipe), self._child = self._child, None
-            pipe.close()
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+    def _look(self) -> Worktree:
+        return look(self._top, self._include)
 
 
 def _listed(top: Path, include: Sequence[str] = ()) -> tuple[dict[str, int], list[str]]:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import click
 
+from gates import flags
 from gates.catalog import loading
 from gates.cli import selection
 from gates.engine import plan
@@ -12,8 +13,8 @@ from gates.hosts import ci_matrix
 @click.command()
 @selection.names
 @selection.tags
-@selection.params
-@selection.since
+@flags.params
+@flags.since
 @click.option(
     "--format", "host", type=click.Choice(["github", "gitlab"]), default="github", show_default=True
 )

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import click
 
+from gates import flags
 from gates.catalog import loading
 from gates.cli import selection
 from gates.engine import plan
@@ -10,15 +11,15 @@ from gates.hosts import attended
 from gates.reports.output import Output, output_options
 
 
-@click.command(cls=selection.WithArguments)
+@click.command(cls=flags.WithArguments)
 @selection.names
 @selection.tags
-@selection.params
-@selection.since
+@flags.params
+@flags.since
 @selection.jobs
 @click.option("-k", "--keep-going", is_flag=True, help="After a failure, still run what does not need it.")
 @click.option("--no-cache", is_flag=True, help="Run cached entries too.")
-@selection.yes
+@flags.yes
 @output_options
 def run(
     names: tuple[str, ...],

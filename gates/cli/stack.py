@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from gates import flags
 from gates.catalog import loading
 from gates.cli import selection
 from gates.engine import instances
@@ -16,8 +17,8 @@ from gates.reports.output import Output, output_options
 
 @click.command()
 @selection.names
-@selection.params
-@selection.yes
+@flags.params
+@flags.yes
 @output_options
 def up(names: tuple[str, ...], params: dict[str, str], yes: bool, output: Output) -> None:
     """Start services and leave them running: all, those named, or those that the named entries need."""

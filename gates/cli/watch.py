@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import watchfiles
 
-from gates import state
+from gates import flags, state
 from gates.catalog import loading
 from gates.cli import selection
 from gates.engine import plan
@@ -21,12 +21,12 @@ from gates.reports.wording import printable, some
 _SELF_WRITTEN = 8  # a file that changes during this many runs in a row is taken to be written by them
 
 
-@click.command(cls=selection.WithArguments)
+@click.command(cls=flags.WithArguments)
 @selection.names
 @selection.tags
-@selection.params
+@flags.params
 @selection.jobs
-@selection.yes
+@flags.yes
 def watch(
     names: tuple[str, ...],
     tags: tuple[str, ...],

@@ -4,6 +4,7 @@ import json
 
 import click
 
+from gates import flags
 from gates.catalog import loading
 from gates.cli import selection
 from gates.engine import plan
@@ -15,11 +16,11 @@ from gates.reports.wording import printable
 _LISTED = 20
 
 
-@click.command(cls=selection.WithArguments)
+@click.command(cls=flags.WithArguments)
 @selection.names
 @selection.tags
-@selection.params
-@selection.since
+@flags.params
+@flags.since
 @json_option
 def why(
     names: tuple[str, ...],

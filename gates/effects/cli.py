@@ -12,7 +12,7 @@ import click
 from gates.catalog import loading
 from gates.findings import Result
 from gates.reports.output import Output, output_options
-from gates.reports.wording import printable
+from gates.reports.wording import counted, printable
 
 _paths = click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 
@@ -93,7 +93,7 @@ def _parsed(path: Path) -> Result:
 
     spec = parser.read(path)
     names = [scenario.name for scenario in spec.expanded]
-    note = f"{spec.id} {spec.name}: {len(names)} scenario{'s' * (len(names) != 1)}"
+    note = f"{spec.id} {spec.name}: {counted(len(names), 'scenario')}"
     return Result(
         str(path), "passed", note=note, context={"id": spec.id, **spec.attributes, "scenarios": names}
     )

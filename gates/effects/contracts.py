@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -43,14 +42,8 @@ def read_json(path: Path) -> Any:
             raise InputError(path, 1, 1, f"the number {text} is too large; put it in quotes")
         return number
 
-    def distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        if len(found := dict(pairs)) < len(pairs):  # the first one would go unchecked
-            [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            raise InputError(path, 1, 1, f'one object has "{key}" twice; keep one')
-        return found
-
     try:
-        return jsonfile.load(path, parse_constant=refuse, parse_float=finite, object_pairs_hook=distinct)
+        return jsonfile.load(path, parse_constant=refuse, parse_float=finite)
     except json.JSONDecodeError as error:
         message = f"this is not JSON ({error.msg}); it allows no comment and no trailing comma"
         raise InputError(path, error.lineno, error.colno, message) from None

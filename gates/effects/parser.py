@@ -12,13 +12,14 @@ from typing import Any
 import lark
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
 
+from gates import textfile
 from gates.digests import digest
 from gates.effects import builder, wellformed
 from gates.effects.model import Spec
 from gates.errors import InputError, nearest
 from gates.files import replacing
 
-MAX_BYTES = 5_000_000
+MAX_BYTES = 5 * 2**20
 MAX_DEPTH = 50
 _SHOWN = {
     "_NL": "the end of the line",
@@ -35,19 +36,7 @@ _SHOWN = {
 
 
 def read(path: Path) -> Spec:
-    return parse(text_of(path), path)
-
-
-def text_of(path: Path) -> str:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(path, 1, 1, f"this file is over {MAX_BYTES // 10**6} MB; split it")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(path, line, 1, "this is not UTF-8; save the file as UTF-8") from None
-    except OSError as error:
-        raise InputError(path, 1, 1, f"cannot be read: {error.strerror}") from None
+    return parse(textfile.load(path, MAX_BYTES), path)
 
 
 def parse(text: str, path: Path) -> Spec:

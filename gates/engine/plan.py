@@ -60,13 +60,6 @@ def plan(catalog: Catalog, names: Sequence[str], request: Request) -> dict[str, 
     return steps
 
 
-def parameters(pairs: Sequence[str]) -> dict[str, str]:
-    for pair in pairs:
-        if "=" not in pair:
-            raise GatesError(f"`--set {pair}` has no value; write NAME=VALUE")
-    return dict(pair.split("=", 1) for pair in pairs)
-
-
 def split_args(text: str) -> tuple[str, ...]:
     """For Invoke, whose `--args` is one text."""
     import shlex

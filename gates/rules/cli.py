@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from gates import git
+from gates import flags, git
 from gates.catalog import loading
 from gates.errors import GatesError, shown_path
 from gates.reports.output import Output, output_options
@@ -23,7 +23,7 @@ def rules() -> None:
 
 @rules.command("check")
 @click.argument("ids", nargs=-1)
-@click.option("--since", metavar="REF", help="Only what the changes since REF affect.")
+@flags.since
 @output_options
 def check_verb(ids: tuple[str, ...], since: str | None, output: Output) -> None:
     """Run every rule's check, or those of the named rules."""

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from gates import git, state, textfile, yamlfile
+from gates import flags, git, state, textfile, yamlfile
 from gates.catalog import loading
 from gates.catalog.model import Catalog
 from gates.errors import GatesError
@@ -53,9 +53,7 @@ def abort(opened: Journal) -> str:
 def begin_or_resume(
     opened: Journal, name: str, goal: str | None, instructions: str, pairs: Sequence[str]
 ) -> State:
-    from gates.engine.plan import parameters
-
-    latest, given = opened.latest(), parameters(pairs)
+    latest, given = opened.latest(), flags.parameters(pairs)
     if latest is None or latest.is_over:
         return _begin(opened, name, goal or "", instructions, given)
     same = latest.workflow == name and goal in (None, latest.goal) and instructions in latest.instructions
