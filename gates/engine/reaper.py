@@ -87,8 +87,18 @@ def is_running(process: psutil.Process) -> bool:
 
 
 def _is_marked(pid: int, token: str, label: str | None) -> bool:
-    value = psutil.Process(pid).environ().get(BOOKKEEPING + token)
+    value = _environment(psutil.Process(pid)).get(BOOKKEEPING + token)
     return value is not None and label in (None, value)
+
+
+def _environment(process: psutil.Process) -> dict[str, str]:
+    """It reads as empty during an exec. Kernel threads have no program, and a sleeping process is in no exec."""
+    deadline = time.monotonic() + 0.5
+    while not (found := process.environ()) and process.exe() and time.monotonic() < deadline:
+        if process.status() not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+            return process.environ()
+        time.sleep(0.0005)
+    return found
 
 
 if __name__ == "__main__":

@@ -60,11 +60,22 @@ sub spawn {
 
 sub exit_status { $? & 127 ? 128 + ($? & 127) : $? >> 8 }
 
+# It reads as empty during an exec. Kernel threads have no program, and a sleeping process is in no exec.
+sub environment {
+    my ($process, $began) = ("/proc/$_[0]", time);
+    while (1) {
+        my $found = slurp("$process/environ");
+        return $found if length($found) || !readlink("$process/exe") || time - $began > 0.5;
+        return slurp("$process/environ") if slurp("$process/stat") !~ /.*\) [RD] /s;
+        sleep 0.0005;
+    }
+}
+
 sub marked {
     my ($mark) = @_;
     return map { /^\s*(\d+) .* \Q$mark\E\b/ } `ps -xEww -o pid=,command=` unless -e '/proc/self/environ';
     my @own = grep { /^\d+\z/ && -O "/proc/$_" } entries('/proc');
-    return grep { index("\0" . slurp("/proc/$_/environ"), "\0$mark\0") >= 0 } @own;
+    return grep { index("\0" . environment($_), "\0$mark\0") >= 0 } @own;
 }
 
 # `$find` lists what is left. It is asked nicely first, for two seconds.

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from gates.engine import reaper
+from gates.engine.processes import Supervisor
 from tests.project import BIN, eventually, is_alive, rules
 
 # A plain child, one that ignores SIGTERM's group by leaving the session, and one with no environment.
@@ -103,3 +105,12 @@ def test_500_megabytes_of_output_cost_little_memory(project):
     status, size, peak = map(int, done.stdout.split())
     assert (status, size > 500_000_000) == (1, True)
     assert peak * (1 if sys.platform == "darwin" else 1024) < 100_000_000
+
+
+def test_a_daemon_is_found_while_it_replaces_its_program():
+    """For a moment in each exec, the system shows no environment."""
+    again = 'exec sh -c "$0" "$0"'
+    with Supervisor() as supervisor:
+        process = supervisor.start(["sh", "-c", again, again], {"PATH": os.defpath})
+        looks = [reaper.members(supervisor.token, None, []) for _ in range(100)]
+    assert [[each.pid for each in found] for found in looks] == [[process.pid]] * 100
