@@ -1,3 +1,4 @@
+import compileall
 import importlib
 import os
 import platform
@@ -5,6 +6,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+# An installed package has its bytecode, whatever PYTHONDONTWRITEBYTECODE says.
+for package in ("gates", "qa", "remote"):
+    compileall.compile_dir(Path(__file__).parent.parent / package, quiet=1)
 names = [path.stem.removeprefix("bench_") for path in sorted(Path(__file__).parent.glob("bench_*.py"))]
 for name in sys.argv[1:] or names:
     if name not in names:

@@ -56,11 +56,13 @@ def seconds(text: Any) -> float:
 
 Duration = Annotated[float, Before(seconds, lambda schema: {"type": ["string", "number"]})]
 
-# A list of texts, where a single text may stand for a list of one.
-Texts = Annotated[
-    tuple[str, ...],
-    Before(
+
+def listed() -> Before:
+    """An `Annotated` mark for a list, where a single text may stand for a list of one."""
+    return Before(
         lambda value: [value] if isinstance(value, str) else value,
         lambda schema: {"anyOf": [schema, schema["items"]]},
-    ),
-]
+    )
+
+
+Texts = Annotated[tuple[str, ...], listed()]

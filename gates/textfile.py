@@ -10,12 +10,18 @@ MAX_BYTES = 8 * 2**20
 MAX_LINES = 50_000
 
 
+class Unreadable(GatesError):
+    def __init__(self, path: Path, cause: str | None) -> None:
+        super().__init__(f"cannot read {path}: {cause}")
+        self.cause = cause
+
+
 def read(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
             return within(file.read(limit + 1), path, limit)
     except OSError as error:
-        raise GatesError(f"cannot read {path}: {error.strerror}") from None
+        raise Unreadable(path, error.strerror) from None
 
 
 def within(content: bytes, path: Path, limit: int = MAX_BYTES) -> bytes:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from gates.catalog import checks
 from gates.catalog.model import Catalog
 from gates.errors import GatesError, Inconclusive, shown_path
-from gates.findings import Finding, Report, Result
-from gates.reports.progress import Progress
+from gates.findings import Report, Result, unjudged
+from gates.reports.progress import Progress, Warnings
 from gates.yamlfile import Document
 
 from . import PLUGIN, plan
@@ -36,7 +36,7 @@ def gate(call: GateCall) -> Report:
         call.options, flows=chosen["flows"] or call.options.flows, shard=chosen["shard"] or call.options.shard
     )
     root = call.catalog.root
-    report = suite.run(call.catalog, options, root, _Warnings(), call.name, chosen["beside"])
+    report = suite.run(call.catalog, options, root, Warnings(), call.name, chosen["beside"])
     if page := report.context.get("html"):
         print(f"report: {shown_path(page)}", flush=True)
     # Only results leave a gate's process, so the first one carries the trend to `gates run --html`.
@@ -47,11 +47,6 @@ def gate(call: GateCall) -> Report:
 
 def shards(index: int, count: int, beside: Sequence[str]) -> tuple[str, ...]:
     return (f"--shard={index}/{count}", *(f"--beside={name}" for name in beside))
-
-
-class _Warnings(Progress):
-    def warn(self, message: str) -> None:
-        print(f"warning: {message}", flush=True)
 
 
 def placeholders(settings: Settings) -> dict[str, tuple[str, ...]]:
@@ -153,4 +148,4 @@ def doctor(catalog: Catalog) -> list[Result]:
     try:
         return [Result("qa: browser", "passed", note=f"{settings.browser} {asyncio.run(version())}")]
     except Inconclusive as error:
-        return [Result("qa: browser", "inconclusive", (Finding("browser:missing", str(error)),))]
+        return [unjudged("qa: browser", "browser:missing", str(error))]

@@ -15,6 +15,7 @@ from playwright.async_api import Error
 from gates.catalog.model import Catalog
 from gates.findings import Report, Result
 from gates.reports.progress import Progress
+from gates.reports.wording import counted
 
 from . import inpage, plan, suite, sweep, verdict
 from .flows import Action, Flow
@@ -54,7 +55,7 @@ class Crawl:
                 results.append(result)
                 known.update(dict.fromkeys(followed(links, self._origins)))
         if left := len(known) - len(results):
-            self._progress.warn(f"{left} more linked page{'s' * (left > 1)} not visited; raise --max-pages")
+            self._progress.warn(f"{counted(left, 'more linked page')} not visited; raise --max-pages")
         return results
 
     async def _page(self, address: str) -> tuple[Result, list[str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from gates.errors import suggestion
-from gates.schema import Before, Duration, Shape, Texts, key
+from gates.schema import Before, Duration, Shape, Texts, key, listed
 
 if TYPE_CHECKING:
     from gates.catalog.model import Catalog
@@ -24,7 +24,7 @@ def catalog_here() -> Catalog:
     from gates.catalog import loading
     from gates.catalog.model import Catalog
 
-    return loading.load() if loading.find() else Catalog(Path.cwd() / loading.NAMES[0], Path.cwd(), {})
+    return loading.load_if_any() or Catalog(Path.cwd() / loading.NAMES[0], Path.cwd(), {})
 
 
 def zone(name: Any) -> Any:
@@ -77,13 +77,6 @@ def _count(value: Any) -> Any:
     if isinstance(value, str) and value.startswith("-"):
         raise ValueError(f"`{value}` is below zero; give a count")
     return value
-
-
-def listed() -> Before:
-    return Before(
-        lambda value: [value] if isinstance(value, str) else value,
-        lambda schema: {"anyOf": [schema, schema["items"]]},
-    )
 
 
 def shorthand(field: str) -> Before:

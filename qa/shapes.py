@@ -9,9 +9,9 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from gates.errors import suggestion
-from gates.schema import Before, Duration, Shape, Texts, key
+from gates.schema import Before, Duration, Shape, Texts, key, listed
 
-from .settings import ANONYMOUS, Allowlist, Count, Patterns, Zones, listed, shorthand
+from .settings import ANONYMOUS, Allowlist, Count, Patterns, Zones, shorthand
 
 BARE_STEPS = ("reload", "back", "screenshot")
 

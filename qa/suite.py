@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gates.catalog.model import Catalog
-from gates.findings import Finding, Report, Result
+from gates.findings import Report, Result, unjudged
 from gates.reports.progress import Progress
 
 from . import conclusion, plan, records, shards, verdict
@@ -33,7 +33,7 @@ def run(
     if not planned.jobs:
         chosen = options.flows or options.groups or options.viewports or options.timezones
         cause = "no flow matches the selection" if chosen else f"there is no flow in {planned.settings.flows}"
-        progress.finished(nothing := Result("qa", "inconclusive", (Finding("flow:none", cause),)))
+        progress.finished(nothing := unjudged("qa", "flow:none", cause))
         return Report("qa", (nothing,))
     shard = replace(shards.begin(name, planned), token=token, beside=beside) if options.shard else None
     policy, commands = gate.policy(catalog.root, planned.settings, planned.caps), planned.commands

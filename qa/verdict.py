@@ -10,6 +10,7 @@ from typing import Any
 
 from gates.errors import shown_path
 from gates.findings import SEVERITIES, Finding, Result, Verdict, finding_id
+from gates.reports.wording import counted
 
 from . import sweep
 from .records import AGENT, CellRecord, Observation
@@ -29,7 +30,7 @@ def judge(records: Sequence[CellRecord], folder: Path, command: Sequence[str] = 
     verdict: Verdict = "failed" if findings else "inconclusive" if doubts else "passed"
     times = [(record.started, record.started + record.seconds) for record in records if record.started]
     began, ended = min((t[0] for t in times), default=None), max((t[1] for t in times), default=0.0)
-    note = f"{len(cells)} cell{'s' * (len(cells) != 1)}"
+    note = counted(len(cells), "cell")
     if notices:
         note += "; of lower impact: " + ", ".join(sorted({notice.rule for notice in notices}))
     completed = [] if doubts else [record for record in cells if record.completed]

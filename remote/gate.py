@@ -6,20 +6,13 @@ import sys
 from typing import TYPE_CHECKING
 
 from gates.findings import Report
-from gates.reports.progress import Progress
+from gates.reports.progress import Warnings
 
 from .attempt import attempt
 from .model import Options, Order
 
 if TYPE_CHECKING:
     from gates.engine.gate import GateCall
-
-
-class _Warnings(Progress):
-    """The engine shows the results itself."""
-
-    def warn(self, message: str) -> None:
-        print(message, flush=True)
 
 
 def gate(call: GateCall) -> Report:
@@ -34,4 +27,4 @@ def gate(call: GateCall) -> Report:
         cache=call.use_cache,
         confirmed=bool(entry.confirm),
     )
-    return attempt(call.catalog, order, _Warnings(), sys.stdout)
+    return attempt(call.catalog, order, Warnings(), sys.stdout)

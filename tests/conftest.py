@@ -1,3 +1,4 @@
+import compileall
 import os
 import signal
 
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from gates.git import HOOK_VARIABLES
-from tests.project import BIN, Project
+from tests.project import BIN, REPOSITORY, Project
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -15,6 +16,12 @@ settings.load_profile("seeded")
 # A job started with `&` or nohup ignores these, and so would every process that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)
+
+
+def pytest_configure(config):
+    """Under PYTHONDONTWRITEBYTECODE, each of thousands of calls would compile the package again."""
+    for package in () if hasattr(config, "workerinput") else ("gates", "qa", "remote"):
+        compileall.compile_dir(REPOSITORY / package, quiet=1)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from gates import jsonfile, plugins, state
+from gates import jsonfile, plugins, state, textfile
 from gates.catalog import loading
 from gates.errors import GatesError, InputError, shown_path
 from gates.findings import EXIT_STATUS, Finding, Report, Result, result_from
@@ -28,7 +28,7 @@ def merge(paths: tuple[Path, ...], output: Output) -> None:
     A folder is searched for shards. The default is .gates/shards.
     """
     if not paths:
-        paths = ((loading.load().root if loading.find() else Path.cwd()) / state.FOLDER / "shards",)
+        paths = ((catalog.parent if (catalog := loading.find()) else Path.cwd()) / state.FOLDER / "shards",)
     with output.terminal() as terminal:
         reports = list(_reports(paths, terminal))
     results = tuple(result for report in reports for result in report.results)
@@ -56,8 +56,8 @@ def _reports(paths: Sequence[Path], progress: Progress) -> Iterator[Report]:
                 awaited.update(shard.get("beside", ()) if path not in (file, file.parent) else ())
             except InputError as error:
                 yield _lacking(file, f"cannot be read: {error.message}")
-            except OSError as error:
-                yield _lacking(file, f"cannot be read: {error.strerror}")
+            except textfile.Unreadable as error:
+                yield _lacking(file, f"cannot be read: {error.cause}")
             except (ValueError, KeyError, TypeError, AttributeError):
                 yield _lacking(file, "is cut short, or is neither a shard nor the output of --json")
     for (gate, _), documents in runs.items():

@@ -18,3 +18,10 @@ class Progress:
 
     def warn(self, message: str) -> None:
         pass
+
+
+class Warnings(Progress):
+    """For a gate that runs as an entry. The engine shows its results, and what it prints goes to its log."""
+
+    def warn(self, message: str) -> None:
+        print(f"warning: {message}", flush=True)

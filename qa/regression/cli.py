@@ -17,8 +17,9 @@ from gates import git, state
 from gates.errors import GatesError, shown_path
 from gates.files import locked
 from gates.findings import SEVERITIES
-from gates.reports.output import Output, output_options
+from gates.reports.output import Output, json_option, output_options
 from gates.reports.terminal import Terminal
+from gates.reports.wording import counted
 
 from .. import stored
 from ..settings import Options, Settings, catalog_here
@@ -72,7 +73,7 @@ def accept(ids: tuple[str, ...], reason: str | None, expires: str | None) -> Non
             click.echo(
                 f"not judged   {result.name}: it or a prerequisite did not get through, so nothing was dropped"
             )
-    click.echo(f"{shown_path(path)} holds {len(new)} finding{'s' * (len(new) != 1)}; review it and commit it")
+    click.echo(f"{shown_path(path)} holds {counted(len(new), 'finding')}; review it and commit it")
     with contextlib.suppress(git.GitError):  # it fails for a file that is not ignored
         git.text(catalog.root, "check-ignore", "--", settings.baseline)
         click.echo(
@@ -100,7 +101,7 @@ def _change(old: Accepted | None, new: Accepted | None, today: datetime.date) ->
 )
 @click.option("--untested", is_flag=True, help="Only the fixed ones that no test names in a comment.")
 @click.option("--fail-untested", is_flag=True, help="The same, and fail if there is one.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@json_option
 def findings(
     ids: tuple[str, ...],
     flows: tuple[str, ...],
@@ -129,7 +130,7 @@ def findings(
     else:
         for row in rows:
             click.echo(_described(row))
-        click.echo(f"{len(rows)} finding{'s' * (len(rows) != 1)}" if runs else "no run is in the history yet")
+        click.echo(counted(len(rows), "finding") if runs else "no run is in the history yet")
         if rows and (untested or fail_untested):
             click.echo(f"name each in a comment of the test that locks it, as in `# locks {rows[0]['id']}`")
     raise SystemExit(status if fail_untested else 0)
@@ -182,7 +183,7 @@ def _states(row: Mapping[str, Any]) -> set[str]:
 
 def _described(row: Mapping[str, Any]) -> str:
     first, last = (time.strftime("%Y-%m-%d", time.localtime(row[k])) for k in ("first_seen", "last_seen"))
-    facts = [f"seen in {row['runs_seen_in']} run{'s' * (row['runs_seen_in'] > 1)}, {first} to {last}"]
+    facts = [f"seen in {counted(row['runs_seen_in'], 'run')}, {first} to {last}"]
     facts += ["flaky"] * row["flaky"]
     facts += [f"risen from {row['severity']} with age"] * (row["severity"] != row["shown_severity"])
     facts += [f"locked by {baseline.one_line(place)}" for place in row["tests"]]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from gates.errors import GatesError
 from gates.findings import SEVERITIES, Finding, Result, Severity, Verdict, finding_id
+from gates.reports.wording import counted
 
 from ..settings import Settings
 from . import baseline
@@ -147,7 +148,7 @@ def _over_caps(result: Result, policy: Policy) -> list[Finding]:
     for severity in SEVERITIES:
         cap = policy.caps.get(result.name, {}).get(name := f"{severity}_findings_max")
         if cap is not None and (count := counts[severity]) > cap:
-            message = f"{count} {severity} finding{'s' * (count > 1)}, and `expected.{name}` is {cap}"
+            message = f"{counted(count, severity + ' finding')}, and `expected.{name}` is {cap}"
             identity, path = finding_id(result.name, name), result.context.get("file")
             over.append(Finding("expected:exceeded", message, severity, path, id=identity))
     return over

@@ -34,7 +34,7 @@ def test_a_spec(tmp_path, saved):
     [
         (SPEC.encode("utf-16"), "save the file as UTF-8"),
         (SPEC.encode("cp1252"), "save the file as UTF-8"),
-        (b"#" * (parser.MAX_BYTES + 1), "over 5 MB"),
+        (b"#" * (parser.MAX_BYTES + 1), "larger than 5 MiB"),
     ],
     ids=["UTF-16", "Windows-1252", "large"],
 )
@@ -55,7 +55,7 @@ def test_a_contract(tmp_path, save):
 @pytest.mark.parametrize(
     ("schema", "cause"),
     [
-        ('{"required": ["a"], "required": ["b"]}', '"required" twice'),
+        ('{"required": ["a"], "required": ["b"]}', "`required` is repeated"),
         ('{"required": ["a",]}', "trailing comma"),
         ('{"type": "Object"}', "is not one of .*'object'"),
     ],
