@@ -40,10 +40,10 @@ def exiting_on_error() -> Iterator[None]:
     """The one place where errors become exit statuses, for every door."""
     try:
         yield
+    except (Inconclusive, OSError) as error:
+        leave(f"gates: inconclusive: {error}", Inconclusive.exit_status)
     except GatesError as error:
         leave(str(error) if isinstance(error, InputError) else f"gates: {error}", error.exit_status)
-    except OSError as error:
-        leave(f"gates: inconclusive: {error}", 3)
     except KeyboardInterrupt:
         leave("gates: interrupted", 130)
 

@@ -126,7 +126,7 @@ def test_a_glob_that_matches_nothing_is_inconclusive(project, files, changed):
 def test_no_rules_or_no_checks_are_inconclusive(project):
     assert project.results("rules", "check", expect=3)["rules check"]["verdict"] == "inconclusive"
     project.write("rules/a.md", "## R-1 Only words\n")
-    assert "no rule has a check" in project.gates("rules", "check", expect=3).stdout
+    assert "inconclusive: no rule has a check" in project.gates("rules", "check", expect=3).stderr
 
 
 @pytest.mark.parametrize(
