@@ -22,6 +22,14 @@ PLACEHOLDER = re.compile(rf"(?<![$\\])(?:\{{\{{(?P<escaped>{_NAME})\}}\}}|\{{(?P
 _REFERENCE = {"bare": '"%s"', "double": "%s", "heredoc": "%s", "single": "'\"%s\"'", "ansi": "'\"%s\"$'"}
 QUOTINGS = frozenset(_REFERENCE)
 
+# Repeats the last status where `bash -e` sees it. A guard such as `[ -f x ] && y` fails without a word, so a trap
+# says why. It is cleared again where `-e` does not act, as in a condition. One line keeps bash's line numbers.
+_CHECK = (
+    "; (set -- $? $LINENO 'a command failed before `&&` or passed after `!`, which fails the entry; "
+    """write a guard as `if a; then b; fi`'; trap 'echo "gates: line $2: $3" >&2' EXIT; """
+    "(exit $1); trap - EXIT; exit $1)"
+)
+
 
 def known_names(catalog: Catalog, name: str) -> set[str]:
     """Every placeholder that an entry may use."""
@@ -112,10 +120,11 @@ def bash_arguments(script: str, values: Values) -> list[str]:
         return _REFERENCE[quoting] % expansion
 
     pieces, start = [], 0
-    for end in [*scanned.unchecked, len(script)]:
+    last = len(script.rstrip())  # the last command's status is the script's anyway
+    for end in [*(end for end in scanned.unchecked if end < last), len(script)]:
         pieces.append(_replace(script, values, reference, start, end))
         start = end
-    body = re.sub(r"""\$?(['"])\0\1""", "", "; (exit $?)".join(pieces))
+    body = re.sub(r"""\$?(['"])\0\1""", "", _CHECK.join(pieces))
     return ["".join(header) + "set --; " * bool(header) + body, "bash", *passed]
 
 

@@ -76,3 +76,19 @@ def test_conditions_and_compound_commands_keep_their_meaning(project, run):
     project.commands(a={"run": f"{run}\ntouch after"})
     project.gates("run", "a")
     assert (project.root / "after").exists()
+
+
+@pytest.mark.parametrize(
+    ("run", "status", "is_explained"),
+    [
+        ("true\n[ -f .env ] && . ./.env; touch after", 1, True),
+        ("true\n! true\ntouch after", 1, True),
+        ("true\nfalse && true\n", 1, False),
+        ("true\ntrue && false; touch after", 1, False),
+        ("set +e\nfalse && true; touch after", 0, False),
+    ],
+)
+def test_a_stop_that_bash_alone_would_not_make_is_explained(project, run, status, is_explained):
+    project.commands(a={"run": run})
+    shown = project.gates("run", "a", expect=status).stdout
+    assert ("line 2: " in shown and "`if a; then b; fi`" in shown) == is_explained
