@@ -40,7 +40,7 @@ def list_entries(tags: tuple[str, ...], as_json: bool) -> None:
 @click.command()
 @output_options
 def validate(output: Output) -> None:
-    """Check the catalog, and the files of the gates that it uses, without running anything."""
+    """Check the catalog and the files of its gates. It runs nothing."""
     catalog = loading.load()
     for name in dict.fromkeys([*catalog.sections, *(e.uses for e in catalog.entries.values() if e.uses)]):
         plugin = plugins.load(name, catalog.plugins)

@@ -52,7 +52,7 @@ class _Verbs(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
-            formatter.write_dl([(n, plugins.resolve(r).get_short_help_str(70)) for n, r in VERBS.items()])
+            formatter.write_dl([(n, plugins.resolve(r).get_short_help_str(100)) for n, r in VERBS.items()])
         if gates := [name for name in self.list_commands(ctx) if name not in VERBS]:
             with formatter.section("Gates"):
                 formatter.write_dl([(name, plugins.load(name).summary) for name in gates])

@@ -27,14 +27,20 @@ def _complete(ctx: click.Context, param: click.Parameter, start: str) -> list[An
 
 names: Decorator = click.argument("names", nargs=-1, shell_complete=_complete)
 tags: Decorator = click.option(
-    "-t", "--tag", "tags", multiple=True, shell_complete=_complete, help="Also the entries with this tag."
+    "-t",
+    "--tag",
+    "tags",
+    multiple=True,
+    metavar="TAG",
+    shell_complete=_complete,
+    help="Choose the entries with this tag.",
 )
 jobs: Decorator = click.option(
     "-j",
     "--jobs",
     type=click.IntRange(1),
     metavar="N",
-    help="Entries at once. The default is the processors.",
+    help="Entries at once. The default is one for each processor.",
 )
 
 

@@ -21,7 +21,10 @@ from gates.reports.output import Output, output_options
 @flags.yes
 @output_options
 def up(names: tuple[str, ...], params: dict[str, str], yes: bool, output: Output) -> None:
-    """Start services and leave them running: all, those named, or those that the named entries need."""
+    """Start services and leave them running.
+
+    It starts all, those named, or those that the named entries need.
+    """
     catalog = loading.load()
     services = [n for n in catalog.closure(names or catalog.entries) if catalog.entries[n].is_service]
     if not services:

@@ -141,7 +141,9 @@ def _values(
     hooked = [
         name for name, entry in catalog.entries.items() if "pre-commit" in entry.hooks and not entry.git_env
     ]
+    others = [name for name in suites if name != "e2e"]
     automatic = {
+        "unit": others[0] if len(others) == 1 else "unit",
         "checks": list(dict.fromkeys([*catalog.default, *hooked])),
         "e2e": "e2e" if "e2e" in suites else "",
         "qa": next((name for name, entry in catalog.entries.items() if entry.uses == "qa"), "qa"),

@@ -58,3 +58,25 @@ def test_flake8_is_run_as_tox_runs_it_and_never_on_installed_packages(project, t
 def test_pytest_leaves_out_the_marks_that_tox_does(project, marks, kept):
     project.write("tox.ini", f"[testenv]\ncommands = pytest {marks} --cov {{posargs}}")
     assert proposed(project)[0]["test"]["run"] == f"python -m pytest {kept}--junitxml={{report}} {{args}}"
+
+
+def test_tdd_starts_right_after_init(project):
+    project.write("setup.py", "")
+    project.write("tests/test_a.py", "def test_a():\n    assert True\n")
+    project.gates("init")
+    project.commit()
+    assert "plan" in project.gates("work", "start", "tdd", "--goal", "Fix it").stdout
+
+
+def test_a_django_project_gets_its_settings_and_the_tests_of_its_apps(project):
+    project.write("manage.py", "os.environ.setdefault(\n    'DJANGO_SETTINGS_MODULE', 'site.settings'\n)\n")
+    project.write("polls/tests.py", "")
+    entries, suites = proposed(project)
+    options = "--ds=site.settings -o 'python_files=test*.py *_test.py'"
+    assert entries["test"]["run"] == f"python -m pytest {options} --junitxml={{report}} {{args}}"
+    assert suites["test"]["tests"] == ["polls/tests.py"]
+    project.gates("init")
+    assert "`pytest_django`" in project.gates("doctor", expect=1).stdout
+
+    project.write("pytest.ini", "[pytest]\nDJANGO_SETTINGS_MODULE = site.testing\npython_files = tests.py\n")
+    assert proposed(project)[0]["test"]["run"] == "python -m pytest --junitxml={report} {args}"

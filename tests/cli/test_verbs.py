@@ -96,3 +96,7 @@ def test_watch_runs_again_on_a_change(project):
 def test_the_demos_first_chapter_plays(project):
     done = project.run(sys.executable, REPOSITORY / "examples/demo", "catalog", expect=0)
     assert "Failed" in done.stderr
+
+
+def test_the_help_shows_each_verbs_summary_whole(project):
+    assert "..." not in project.gates("--help").stdout.partition("Commands:")[2]

@@ -21,7 +21,7 @@ _ON_COMMIT = {"cache": True, "hooks": ["pre-commit"]}
 
 def proposals(root: Path) -> Iterator[Proposal]:
     project_files = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "tox.ini")
-    if not any((root / name).exists() for name in project_files):
+    if not any((root / name).exists() for name in (*project_files, "manage.py")):
         return
     try:
         tool = tomllib.loads(text_of(root / "pyproject.toml")).get("tool", {})
@@ -53,11 +53,18 @@ def proposals(root: Path) -> Iterator[Proposal]:
         targets = [] if has_targets else ["src"] if (root / "src").is_dir() else packages or ["."]
         keys = {"description": "Check types", "run": " ".join(["mypy", *targets]), **_ON_COMMIT}
         yield Proposal("python", "types", keys, True)
-    tests = _python_tests(root)
+    django = re.findall(r"""DJANGO_SETTINGS_MODULE['"],\s*['"]([\w.]+)""", text_of(root / "manage.py"))
+    tests = _python_tests(root, bool(django))
     if uses("pytest", "pytest.ini", "conftest.py") or tests:
-        is_unseen = tests in (("test.py",), ("tests.py",)) and not re.search("testpaths|python_files", said)
-        # pytest does not look for those two names by itself.
-        options = [*_tox_marks(root), *(["-o", "python_files=test*.py *_test.py"] if is_unseen else [])]
+        options = _tox_marks(root)
+        # Django's own runner writes no report, and exits with 0 when it finds no test.
+        if django and not re.search("DJANGO_SETTINGS_MODULE|--ds|pytest.django", said):
+            options.append(f"--ds={django[0]}")
+        # pytest does not look for these two names by itself.
+        if (django or tests in (("test.py",), ("tests.py",))) and not re.search(
+            "testpaths|python_files", said
+        ):
+            options += ["-o", "python_files=test*.py *_test.py"]
         run = f"{shlex.join(['python', '-m', 'pytest', *options])} --junitxml={{report}} {{args}}"
         keys = {"description": "Run the tests", "run": run, "hooks": ["pre-push"]}
         yield Proposal("python", "test", keys, True, tests)
@@ -108,14 +115,19 @@ def _tox_marks(root: Path) -> list[str]:
     return marks if marks[1:] and re.fullmatch(r"not [\w ()]+", marks[1]) else []
 
 
-def _python_tests(root: Path) -> tuple[str, ...]:
+def _python_tests(root: Path, is_django: bool) -> tuple[str, ...]:
     folders = [
         f"{folder.relative_to(root)}/**"
         for pattern in _TEST_FOLDERS
         for folder in sorted(root.glob(pattern))
         if _is_own(folder.relative_to(root)) and any(folder.rglob("test*.py"))
     ]
-    return (*folders, *(name for name in ("test.py", "tests.py", "test_*.py") if any(root.glob(name))))
+    of_apps = [file.relative_to(root) for file in sorted(root.glob("*/tests.py")) if is_django]
+    return (
+        *folders,
+        *map(str, filter(_is_own, of_apps)),
+        *(name for name in ("test.py", "tests.py", "test_*.py") if any(root.glob(name))),
+    )
 
 
 def _is_own(path: Path) -> bool:

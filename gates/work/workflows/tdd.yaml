@@ -1,6 +1,6 @@
 description: Fix a bug or make a small change, test first
 with:
-  unit: unit  # a suite under `prove.suites`
+  unit: auto  # under `prove.suites`: the suite `unit`, or the only one apart from `e2e`
   e2e: auto  # the suite `e2e`, if there is one
   checks: auto  # the catalog's default and pre-commit entries
   templates: ["**/templates/**", "**/*.{html,jinja,j2,erb,vue,svelte,jsx,tsx}", "!**/*.{test,spec}.*", "!{docs,tests}/**"]
