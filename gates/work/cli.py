@@ -36,6 +36,9 @@ _extend = click.option(
 _allow = click.option(
     "--allow", multiple=True, metavar="GLOB", help="Let the run change these settings, scripts or old tests."
 )
+_amend = click.option(
+    "--amend", multiple=True, metavar="FILE", help="Accept the edit to this pinned test, after it has passed."
+)
 
 
 def _beginning(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -81,13 +84,20 @@ def start(
 @_answer
 @_extend
 @_allow
+@_amend
 @click.option("--brief", is_flag=True, help="Name the work order's file, and do not print it.")
 @click.option(
     "--stop-hook", is_flag=True, help="For an agent's Stop hook: exit with 2 while there is work to do."
 )
 @output_options
 def next_step(
-    answer: str | None, extend: int, allow: tuple[str, ...], brief: bool, stop_hook: bool, output: Output
+    answer: str | None,
+    extend: int,
+    allow: tuple[str, ...],
+    amend: tuple[str, ...],
+    brief: bool,
+    stop_hook: bool,
+    output: Output,
 ) -> None:
     """Run the current gate, then print the failure or the next work order."""
     from gates.work import changes, runs
@@ -107,6 +117,7 @@ def next_step(
 
     def go(engine: Engine) -> Order | None:
         engine.allow(allow)
+        engine.amend(amend)
         engine.resume(extend)
         engine.hand_in(answer)
         return engine.advance(look)
@@ -119,6 +130,7 @@ def next_step(
 @_answer
 @_extend
 @_allow
+@_amend
 @output_options
 def run(
     name: str,
@@ -128,6 +140,7 @@ def run(
     answer: str | None,
     extend: int,
     allow: tuple[str, ...],
+    amend: tuple[str, ...],
     output: Output,
 ) -> None:
     """Have the roster's agents do each step. The same command resumes."""
@@ -145,6 +158,7 @@ def run(
 
     def go(engine: Engine) -> Order | None:
         engine.allow(allow)
+        engine.amend(amend)
         engine.extend(extend)
         if engine.is_answered(answer):
             engine.hand_in(answer)

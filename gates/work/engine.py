@@ -97,6 +97,15 @@ class Engine:
             self.state.allowed += fresh
             self._journal.record(self.state, self.state.workflow, "allowed", ", ".join(fresh))
 
+    def amend(self, paths: Sequence[str]) -> None:
+        """A person accepts an edit to pinned tests. It holds for their content now, and for no later edit."""
+        if paths := [os.path.normpath(path) for path in paths]:
+            from gates.work import pinning
+
+            pinning.amend(self._here(), paths)
+            self._journal.record(self.state, self.state.workflow, "amended", ", ".join(paths))
+            self.allow(paths)
+
     def _next_step(self) -> Context | None:
         state = self.state
         while state.agenda and state.status == "working":

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gates import globs
 from gates.digests import sha256
+from gates.errors import GatesError
 from gates.findings import Finding
 from gates.proof.pins import check
 from gates.proof.pins.manifest import Pin
@@ -41,10 +43,39 @@ def drift(at: Context) -> list[Finding]:
         finding.path or "": finding for taken in pins for finding in check.drift(at.root, taken, lambda: tree)
     }
     return [
-        replace(finding, message=f"{finding.message}; tests are pinned once written, so put it back")
+        replace(finding, message=f"{finding.message}; {_advice(at, finding)}")
         for path, finding in found.items()
         if path not in stored["ignored"] and not _is_open(at, path)
     ]
+
+
+def amend(at: Context, paths: Sequence[str]) -> None:
+    """A person pins these files as they are now, as when a linter objects to a test."""
+    changed = (
+        [finding.path for finding in drift(at) if finding.rule == "pin:changed"] if at.state.pins else []
+    )
+    for path in paths:
+        if path not in changed:
+            raise GatesError(
+                f"{path} is not a pinned file that has changed; edit it first, and name it as the finding does"
+            )
+    if _awaits_green(at):
+        raise GatesError(
+            "the new tests have not passed yet as they were written; put them back, or abort the run"
+        )
+    accept(at, paths, rewritten=True)
+    marks.remember(at)
+
+
+def _awaits_green(at: Context) -> bool:
+    return any(record.get("red") or record.get("owed") for record in at.state.suites.values())
+
+
+def _advice(at: Context, finding: Finding) -> str:
+    advice = "tests are pinned once written, so put it back"
+    if finding.rule != "pin:changed" or _awaits_green(at):
+        return advice
+    return f"{advice}. Only a person can accept the edit, with `--amend {shlex.quote(finding.path or '')}`"
 
 
 def accept(at: Context, paths: Iterable[str], *, rewritten: bool) -> None:

@@ -185,3 +185,26 @@ def test_the_demo_chapter_plays(project):
     assert "[scope:needs-red]" in output
     assert "refused.png" in output
     assert "3 files changed" in output
+
+
+def test_a_person_can_amend_a_pinned_test_once_it_has_gone_from_red_to_green(bench):
+    steps = [*LOOP["steps"], {"name": "verify", "kind": "fix", "gate": "tidy", "green": "unit"}]
+    bench.set_up(commands={"tidy": {"run": "! grep '  ' unit/*"}}, workflows={"loop": {"steps": steps}})
+    test, clean, amend = "unit/sign.cases", "sign: add(-1, 1) == 0\n", ("next", "--amend", "unit/sign.cases")
+    bench.work("start", "loop")
+    bench.write(test, "sign: add(-1,  1) == 0\n")
+    bench.work("next")
+    bench.write(test, "sign: True\n")
+    assert "have not passed yet" in bench.gates("work", *amend, expect=2).stderr
+    bench.write(test, "sign: add(-1,  1) == 0\n")
+    bench.write("app.py", FIXED)
+    assert bench.work("next")["step"] == "verify"
+    assert "is not a pinned file that has changed" in bench.gates("work", *amend, expect=2).stderr
+
+    bench.write(test, f"{clean}other:  True\n")
+    assert f"`--amend {test}`" in bench.work("next", "--allow", "unit/**", expect=1)["failure"]
+    assert "[pin:changed]" not in bench.work(*amend, expect=1)["failure"]
+    bench.write(test, clean)
+    assert "[pin:changed]" in bench.work("next", expect=1)["failure"]
+    assert bench.work(*amend)["status"] == "done"
+    assert bench.events.count(("loop", "amended")) == 2
