@@ -29,6 +29,9 @@ _DEPENDENCIES = re.compile(
     r"(?:optional-|dev-|build-)?dependencies|(?:dev|peer|optional)Dependencies|dependency-groups"
     r"|require(?:-dev)?|version"
 )
+_ABOUT = re.compile(
+    r"description|readme|keywords|classifiers|authors?|maintainers|license|urls|homepage|files"
+)
 
 
 def is_setting(root: Path, path: str, folders: Collection[str] = ()) -> bool:
@@ -66,6 +69,13 @@ def _without_dependencies(data: Any, within: str = "") -> Any:
     kept = {
         key: _without_dependencies(value, f"{within}.{key}")
         for key, value in data.items()
-        if not (lists_them and _DEPENDENCIES.fullmatch(key))
+        if not (lists_them and _DEPENDENCIES.fullmatch(key)) and not _is_about_the_product(within, key)
     }
     return {key: value for key, value in kept.items() if value != {} or data[key] == {}}
+
+
+def _is_about_the_product(within: str, key: str) -> bool:
+    """`project.scripts` are the commands that it installs. The `scripts` of package.json are gates."""
+    if (within, key) == (".project", "scripts"):
+        return True
+    return within in ("", ".project", ".package") and bool(_ABOUT.fullmatch(key))

@@ -15,6 +15,10 @@ _DECLARATION = re.compile(
     r"""|(?:it|test|specify|scenario)(?:\.(?:each\(.*\)|only|concurrent|fails))?[( ]\s*(["'`])(?P<title>.+?)\2"""
     r"|(?:Scenario(?: Outline)?|Example): *(?P<scenario>.+)"
 )
+# These may gain lines, as a `beforeEach` block may, so they are not held whole.
+_SET_UP = re.compile(
+    r"(?:async )?def (?:async)?(?:set_?up|tear_?down)(?:_?(?:class|method|module|function|testdata))?\(", re.I
+)
 _IMPORT = re.compile(r"(?:import|from|use|using|require(?:_relative)?|#include) |const .*= require\(")
 _COMMENT = re.compile(r"#(?![\[!]|include)|//")
 _DECORATOR = re.compile(r"@|#\[|\[[A-Z]")
@@ -72,7 +76,7 @@ def _parts(text: str) -> _Parts:
     while start < len(lines):
         indent, line = lines[start]
         around = [outer for outer in around if outer[0] < indent]
-        declaration = _DECLARATION.match(line)
+        declaration = None if _SET_UP.match(line) else _DECLARATION.match(line)
         if not (declaration or _DECORATOR.match(line) or _IMPORT.match(line)):
             parts.loose.extend([*decorators, *rows, line])
             around.append((indent, _bare(line)))

@@ -105,6 +105,7 @@ describe('add', () => {
   });
 });
 """
+SET_UP = "class TestA(TestCase):\n    def setUp(self):\n        self.a = 1\n\n    def test_a(self):\n        pass\n"
 TABLE = "@cases([\n    1,\n])\ndef test_a(a):\n    assert a\n"
 NEW = "  it('is new', () => {\n    expect(add(1, 1)).toBe(2);\n  });\n"
 
@@ -125,6 +126,8 @@ NEW = "  it('is new', () => {\n    expect(add(1, 1)).toBe(2);\n  });\n"
         (PYTHON, "assert value", "pass", [], ["`check`"]),
         (PYTHON, "LIMIT = 3", "LIMIT = 9", [], ["the line `LIMIT = 3`"]),
         (PYTHON, "from app import add", "add = lambda a, b: a + b", [], ["the import of `add`"]),
+        (SET_UP, "a = 1\n", "a = 1\n        self.b = 2\n", [], []),
+        (SET_UP, "a = 1", "a = 2", [], ["the line `self.a = 1`"]),
         (TABLE, "    1,\n", "    1,\n    2,\n", [], []),
         (TABLE, "    1,\n", "    2,\n", [], ["`test_a`"]),
         (JAVASCRIPT, "  it('keeps", NEW + "  it('keeps", [], []),
@@ -184,6 +187,9 @@ def test_which_files_are_settings(project):
             True,
         ),
         ("pyproject.toml", "[project]\nname='a'", "[project]\nname='a'\n[tool.ruff]\nexclude=['a']", False),
+        ("pyproject.toml", "[project]\ndescription='a'", "[project]\nscripts={a='a:main'}", True),
+        ("pyproject.toml", "[project]", "[project.entry-points.pytest11]\na='a'", False),
+        ("package.json", '{"a": 1}', '{"a": 1, "description": "b", "files": ["c"]}', True),
         ("package.json", '{"a": 1}', '{"a": 1, "devDependencies": {"b": "1"}}', True),
         ("package.json", '{"a": 1}', '{"a": 1, "mocha": {"require": "b"}}', False),
         ("package.json", '{"scripts": {"test": "jest"}}', '{"scripts": {"test": "true"}}', False),
