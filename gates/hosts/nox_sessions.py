@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import os
 import re
 import sys
@@ -26,7 +27,8 @@ def register() -> None:
     for name in catalog.entries:
         if name not in catalog.variants:
             _register(catalog, name, token)
-    if not catalog.default and not any(map(_CHOOSING.match, sys.argv[1:])):
+    options = itertools.takewhile(lambda word: word != "--", sys.argv[1:])
+    if not catalog.default and not any(map(_CHOOSING.match, options)):
         _register_refusal(catalog)
 
 

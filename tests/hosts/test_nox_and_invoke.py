@@ -104,6 +104,7 @@ def test_python_and_deps_give_a_real_environment(project):
 def test_bare_nox_with_no_default_is_not_green(project):
     project.commands(a={"run": "touch ran"})
     assert "add `default: [...]`" in project.run(BIN / "nox", "-v", expect=1).stderr
+    project.run(BIN / "nox", "--", "-k", "refund", expect=1)
     assert "catalog-default" not in project.run(BIN / "nox", "-l", expect=0).stdout
     own = "import nox\n@nox.session(python=False)\ndef own(session): open('own', 'w')\n"
     project.write("noxfile.py", project.read("noxfile.py") + own)
