@@ -17,7 +17,7 @@ from .records import Box
 
 TALLEST_PICTURE, MARGIN = 8000, 200
 _FIELDS = "input, textarea, select"
-_SHOWN_VALUES = "all => all.map((field) => (field.type === 'password' ? '' : field.value))"
+_GAP = r"[\s-]"  # a secret may be set in groups, as a card's number is
 
 
 @dataclass(frozen=True)
@@ -101,17 +101,28 @@ async def _legible(page: Page) -> str:
     return "\n".join([await inpage.call(frame, "legible") for frame in targets.frames(page)])
 
 
+def _packed(text: str) -> str:
+    return re.sub(f"{_GAP}+", "", text.lower())
+
+
 def _shows(text: str, secrets: Collection[str]) -> bool:
-    """Also when it is set in groups, as a card's number is."""
-    packed, *wanted = (re.sub(r"[\s-]+", "", each.lower()) for each in (text, *secrets))
-    return any(secret in packed for secret in wanted)
+    packed = _packed(text)
+    return any(_packed(secret) in packed for secret in secrets)
+
+
+def _in_groups(secret: str) -> re.Pattern[str]:
+    """For Playwright, in whose selectors quotes and `>>` have meanings of their own."""
+    units = _packed(secret).encode("utf-16-be", errors="surrogatepass").hex(" ", 2).split()
+    return re.compile(f"{_GAP}*".join(rf"\u{unit}" for unit in units), re.IGNORECASE)
 
 
 async def _places_of(page: Page, secrets: Collection[str]) -> list[Locator]:
     places = []
     for frame in targets.frames(page) if secrets else ():
         fields = frame.locator(_FIELDS)
-        values = await fields.evaluate_all(_SHOWN_VALUES)
+        values = await inpage.call_on(fields, "fieldTexts") or ()
         places += [fields.nth(index) for index, value in enumerate(values) if _shows(value, secrets)]
-        places += map(frame.get_by_text, secrets)
+        for texts in (frame.get_by_text(_in_groups(secret)) for secret in secrets):
+            spills = enumerate(await inpage.call_on(texts, "spills") or ())
+            places += [texts, *(texts.nth(at).locator(f"xpath=ancestor::*[{up}]") for at, up in spills if up)]
     return places

@@ -60,7 +60,28 @@ Object.assign(gates, {
 
   showingAnywhere: (text, entered) => gates.showing([...document.children], text, entered),
 
-  legible: () => (document.documentElement ? drawnText(document.documentElement, () => true) : ""),
+  legible() {
+    const hints = everyElement().map((e) => e.getAttribute("placeholder") ?? "");
+    return document.documentElement ? [drawnText(document.documentElement, () => true), ...hints].join(" ") : "";
+  },
+
+  fieldTexts: (fields) => fields.map((field) => `${fieldText(field, () => true)} ${field.placeholder ?? ""}`),
+
+  // A mask covers a box, and a long word can stick out of its own. For each, how far up a box holds all of its text.
+  spills: (elements) =>
+    elements.map((element) => {
+      const range = new Range();
+      range.selectNodeContents(element);
+      const text = range.getBoundingClientRect();
+      const holds = (e) => {
+        const { left, top, right, bottom } = e.getBoundingClientRect();
+        const beyond = Math.max(left - text.left, text.right - right, top - text.top, text.bottom - bottom);
+        return beyond < 4 || getComputedStyle(e).overflow !== "visible";
+      };
+      let up = 0;
+      for (let e = element; text.width && e.parentElement && !holds(e); e = e.parentElement) up++;
+      return up;
+    }),
 
   isBlank: () =>
     !drawnText(document.documentElement, () => true).trim() &&

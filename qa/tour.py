@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import os
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -60,7 +61,8 @@ class Tour:
         self.entered_markup = False
         self.first_page: PageState | None = None
         learns_secret = any(action.verb == "remember" and action.argument.secret for action in flow.actions)
-        self.camera = Camera(notes, lambda: self.secrets_used, learns_secret)
+        listed = {value for name in self.settings.secrets if (value := os.getenv(name, "").strip())}
+        self.camera = Camera(notes, lambda: self.secrets_used | listed, learns_secret)
 
     @property
     def secrets_used(self) -> set[str]:

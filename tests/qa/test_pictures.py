@@ -1,6 +1,7 @@
 """Each step has a picture that is true of it, and none shows a secret."""
 
 import json
+from html import escape
 from pathlib import Path
 
 PAGES = """<!-- page /later --><p id="said">First</p>
@@ -71,3 +72,31 @@ def test_each_step_shows_its_own_page_and_no_secret(site):
     assert all(pictures("keys-opal")) and pictures("keys-opal") == pictures("keys-jade")
     assert pattern("token-ruby") == "--aaa" and pictures("token-ruby") == pictures("token-onyx")
     assert len(list(site.root.glob(".gates/runs/*/qa/token-ruby/*/*.png"))) == 1
+
+
+SHOWN = {
+    "grouped": "<p>{spaced}</p>",
+    "spilling": "<p style='width: 20px; font: 16px monospace'>{secret}</p>",
+    "chosen": "<select aria-label=Key style='width: 300px'><option value=1>{secret}</select>",
+    "hinted": "<input aria-label=Key placeholder='{secret}'>",
+}
+
+
+def test_a_listed_secret_is_masked_in_any_form_and_also_where_no_step_used_it(site):
+    secrets = {"ONE": "4242/4242'>>42é", "TWO": "5105/1051'>>05é"}
+    pages = {
+        f"{form}-{name}": html.format(secret=escape(secret), spaced=escape(" ".join(secret)))
+        for form, html in SHOWN.items()
+        for name, secret in secrets.items()
+    }
+    site.write(
+        "pages.html", site.read("pages.html") + "".join(f"<!-- page /{n} -->{p}" for n, p in pages.items())
+    )
+    site.configure(secrets=list(secrets))
+    site.flows(**{name: f"route: /{name}" for name in pages})
+    results = site.qa(env=secrets)
+
+    def picture(flow):
+        return Path(*results[flow]["context"]["screenshots"]).read_bytes()
+
+    assert [form for form in SHOWN if picture(f"{form}-ONE") != picture(f"{form}-TWO")] == []
