@@ -67,11 +67,12 @@ class Accepted(Shape):
         return self.occurrences.get(self._standing_for(cell), 0)
 
     def allowance(self, cell: str, seen: Sighting) -> Counter[str]:
-        """How many of each mark are accepted. A row that has been mended takes its share with it."""
+        """How many of each mark are accepted."""
         own, now = self._standing_for(cell), seen["rows"].get(cell, {})
-        rows = self.rows.get(own, {})
-        gone = {mark: len(matching.mended(rows[mark], now[mark])) for mark in rows.keys() & now.keys()}
-        return Counter(self.elements.get(own, {})) - Counter(gone)
+        counts, rows = Counter(self.elements.get(own, {})), self.rows.get(own, {})
+        for mark in rows.keys() & now.keys():
+            counts[mark] = matching.share(counts[mark], rows[mark], now[mark])
+        return +counts
 
     def pair(self, cell: str, seen: Sighting) -> tuple[Counter[str], list[str]]:
         """The accepted marks that are seen in a cell, and the seen ones that are not accepted."""
@@ -124,13 +125,15 @@ def load(path: Path) -> dict[str, Accepted] | None:
     if not path.exists():
         return None
     content = textfile.read(path)
-    # The YAML reader only places faults. It knows no surrogate pair, so it gets a stand-in of the same length.
-    document = yamlfile.parse(re.sub(rb"\\u[dD]", rb"\\u0", content), path)
     try:
         data = json.loads(content)
     except json.JSONDecodeError as error:
         raise InputError(path, error.lineno, error.colno, f"this is not JSON: {error.msg}") from None
-    if isinstance(data, dict) and data.get("version", VERSION) != VERSION:
+    except (ValueError, RecursionError):
+        data = None  # it is not text, or is past a limit, and the reader below says which
+    # The YAML reader only places faults. It knows no surrogate pair, so it gets a stand-in of the same length.
+    document = yamlfile.parse(re.sub(rb"\\u[dD]", rb"\\u0", content), path)
+    if isinstance(data, dict) and str(data.get("version", VERSION)) != str(VERSION):
         raise document.error(("version",), f"this nox-gates reads version {VERSION}; upgrade it")
     accepted: dict[str, Accepted] = {}
     for index, entry in enumerate(validation.validate(BaselineFile, data, document).findings):

@@ -22,6 +22,13 @@ def mended(accepted: Mapping[str, str], now: Rows) -> set[str]:
     }
 
 
+def share(count: int, accepted: Mapping[str, str], now: Rows) -> int:
+    """What is left of a mark's accepted `count`. A row that has been mended takes its part with it."""
+    # Several rows may have been counted as one, as those that overflow are.
+    is_known = set(now["faulty"].values()) <= set(accepted.values())
+    return max(count - len(mended(accepted, now)), min(count, len(now["faulty"])) if is_known else 0)
+
+
 def paired(accepted: Counter[str], seen: Counter[str]) -> tuple[Counter[str], list[str]]:
     """The accepted marks that are seen, and the seen ones that are not accepted.
 

@@ -84,6 +84,17 @@ def test_a_mended_row_pays_for_no_other_and_other_data_is_no_change(now, verdict
     ]
 
 
+def test_mending_one_of_the_rows_that_count_once_leaves_the_others_known():
+    def overflowing(faulty, sound):
+        rows = {"li": {"faulty": faulty, "sound": sound}}
+        return record(seen("wide", rule="layout:overflow", elements={"li": 1}, rows=rows))
+
+    accepted = accepting(overflowing({"1": "Pear", "2": "Kiwi"}, ["Apple"]))
+    assert verdicts(overflowing({"2": "Kiwi"}, ["Apple", "Pear"]), accepted=accepted) == ["passed"]
+    assert verdicts(overflowing({"3": "Apple"}, ["Kiwi", "Pear"]), accepted=accepted) == ["failed"]
+    assert verdicts(overflowing({"2": "Kiwi", "3": "Apple"}, ["Pear"]), accepted=accepted) == ["failed"]
+
+
 def test_the_report_marks_the_element_that_is_not_accepted():
     boxes = {"a": Box(1, 1, 1, 1), "b": Box(2, 2, 2, 2)}
     both = record(replace(on("a", "b").findings[0], boxes=boxes, screenshot="1.png"))
@@ -262,3 +273,19 @@ def test_a_finding_that_may_be_an_accepted_one_retitled_is_no_red_for_a_proof(fi
 def test_nor_is_one_that_may_be_on_an_accepted_element_with_a_random_name(marks, proves_nothing):
     [result] = judged(on(*marks), accepted=accepting(on("a", "b")))
     assert (result.verdict, result.context["proves_nothing"]) == ("failed", proves_nothing)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{\n  // Until the redesign\n  "version": 1,\n  "findings": []\n}', ":2:3: this is not JSON"),
+        ('{\n<<<<<<< HEAD\n  "version": 1,\n  "findings": []\n}', ":2:1: this is not JSON"),
+        ("[" * 100_000, "nesting depth"),
+        ('{"version": 1, "findings": ["caf\xe9"]}', "UTF-8"),
+    ],
+    ids=["comment", "conflict", "deep", "latin-1"],
+)
+def test_a_baseline_gets_advice_for_json_and_not_for_yaml(tmp_path, text, message):
+    (path := tmp_path / "baseline.json").write_bytes(text.encode("latin-1"))
+    with pytest.raises(GatesError, match=message):
+        baseline.load(path)
