@@ -36,5 +36,7 @@ def matrix(
     """Print a GitHub Actions matrix, or GitLab jobs, with one job for each entry."""
     catalog = loading.load()
     request = Request(params=params, changed=selection.changed_since(catalog, since))
-    jobs = ci_matrix.jobs(catalog, plan.select(catalog, names, tags), request, shards)
+    jobs = ci_matrix.jobs(
+        catalog, plan.select(catalog, names, tags), request, shards, one_merge=host == "github"
+    )
     click.echo(ci_matrix.for_github(jobs) if host == "github" else ci_matrix.for_gitlab(jobs, image, setup))

@@ -52,8 +52,7 @@ def _reports(paths: Sequence[Path], progress: Progress) -> Iterator[Report]:
                     continue
                 shard = document["shard"]
                 runs.setdefault((shard["gate"], shard["name"]), {})[file] = document
-                # Whoever names each shard has said which entries are meant.
-                awaited.update(shard.get("beside", ()) if path not in (file, file.parent) else ())
+                awaited.update(shard.get("beside", ()))
             except InputError as error:
                 yield _lacking(file, f"cannot be read: {error.message}")
             except textfile.Unreadable as error:

@@ -33,8 +33,18 @@ class Job:
         return shlex.join((*self.argv, *options, *(("--", *self.args) if self.args else ())))
 
 
-def jobs(catalog: Catalog, names: Sequence[str], request: Request, shards: int | None = None) -> list[Job]:
-    """One for each needed entry that no other job runs as a prerequisite."""
+def jobs(
+    catalog: Catalog,
+    names: Sequence[str],
+    request: Request,
+    shards: int | None = None,
+    *,
+    one_merge: bool = True,
+) -> list[Job]:
+    """One for each needed entry that no other job runs as a prerequisite.
+
+    Without `one_merge`, each split entry gets a merge job of its own.
+    """
     steps = plan.plan(catalog, names, request)
     wanted = [name for name in catalog.members(names) if steps[name].needed]
     covered = set(catalog.closure([need for name in wanted for need in catalog.entries[name].needs]))
@@ -50,7 +60,7 @@ def jobs(catalog: Catalog, names: Sequence[str], request: Request, shards: int |
         params = [f"--set={key}={value}" for key, value in request.params.items() if key in declared]
         python = next(iter(catalog.entries[name].python), None)
         job = Job(name, ("gates", "run", name, *params), python, entry=name)
-        beside = [other for other in split if other != name]
+        beside = [other for other in split if one_merge and other != name]
         found += _split(job, shards, split[name], beside) if shards and name in split else [job]
     return found
 

@@ -74,7 +74,9 @@ def test_a_merge_misses_an_entry_whose_every_shard_is_absent(site):
     rows = json.loads(site.gates("matrix", "one", "two", "--shards", "1").stdout)["include"]
     site.run("bash", "-c", rows[0]["command"], expect=0)
     assert rules(site.results("merge", expect=3)["two shards"]) == ["shard:missing"]
-    site.gates("merge", ".gates/shards/one-1-of-1")
+    site.gates("merge", ".gates/shards/one-1-of-1", expect=3)  # which is what `.gates/shards/*` becomes
+    # GitLab has a merge job for each entry.
+    assert "--beside" not in site.gates("matrix", "one", "two", "--shards", "1", "--format", "gitlab").stdout
     site.run("bash", "-c", rows[1]["command"], expect=0)
     site.gates("merge")
     assert "--shared" in site.gates("run", "one", "--", "--shared=1/2", expect=None).stdout
