@@ -37,6 +37,7 @@ _MISSING_TEXT = re.compile(
     r"(?:module|type object) '[\w.]+' has no attribute|does not have the attribute|Cannot find (?:module|package)"
     r"|undefined method .* for (?!nil)|Call to undefined (?:function|method)|Class \S+ not found"
 )
+_MODULE_GETATTR = re.compile(r"^ +def __getattr__\(\w+(?:: str)?\)", re.M)  # in pytest's quoted source
 _NOT_CALLABLE = re.compile(r"is not (?:a function|a constructor|defined)|NameError|NoMethodError")
 # An assertion about an exception fails too when the call that should raise it does not exist.
 _EXPECTS_EXCEPTION = re.compile(
@@ -89,6 +90,8 @@ def classify(kind: str, message: str, text: str, test: str) -> Failure:
         or _FIXTURE_STACK.search(text)
     ):
         cause = "fixture"
+    elif raised == "AttributeError" and _MODULE_GETATTR.search(text):
+        cause = "missing-name"
     elif _ASSERTION.search(raised) or (raised in ("Error", "") and _MATCHER.search(text)):
         cause = _behind_assertion(headline, text, frames)
     else:

@@ -87,6 +87,12 @@ def _integrity(found: Gathered) -> Iterator[Judged]:
             yield "inconclusive", Finding("proof:no-canary", f"{message}; {fix}")
         else:
             yield "passed", Finding("proof:no-canary", message, "low")
+    elif canaries.has_failed(planted.candidate) and canaries.stopped_early(planted.candidate, run):
+        message = (
+            "the run ended early once a planted test had failed, so failures that are turned into passes "
+            "would go unseen; have the command go on after a failure, as with --bail=0"
+        )
+        yield "inconclusive", Finding("proof:no-canary", message)
 
 
 def proof(

@@ -34,7 +34,9 @@ _LOCAL_IN_RUBY = re.compile(r"^[ \t]*[a-z_]\w* = ", re.M)
 _DOUBTFUL = re.compile(
     r"""[=`"']|/\*|<<|\+\+|--|(?i:mock|stub|reflect|eval|env|exit|propert)"""
     r"|\b(?:unsafe|static|global|def|class|define\w*|impl|include|prepend|require\s*[(\s]|Parallel|Chdir)\b"
+    r"|\b(?:[sS]et|[rR]eset|[rR]egister|[eE]nable|[dD]isable)(?:\b|[A-Z_])|\b[cC]onfigure\b"
 )
+_ANNOTATED = (".rs", ".java", ".kt", ".php")
 # A new method could take the place of a test that its class inherits.
 _INHERITS = re.compile(
     r"\bextends (?![\w\\.]*\bTestCase\b)|\bimplements\b|^[ \t]+use \w|\bclass \w+[^{\n]*:", re.M
@@ -56,12 +58,22 @@ def added_names(path: str, old: bytes, new: bytes) -> list[str] | None:
     def cut(test: re.Match[str]) -> str:
         if re.search(rf"\b{re.escape(test['name'])}\b", before) or not _is_harmless(test["body"], suffix):
             return test[0]
+        if suffix in _ANNOTATED and not _follows_a_whole_item(after[: test.start()]):
+            return test[0]
         names.append(test["name"])
         return ""
 
     taken = set(re.findall(r"\w+", before))
     rest = _TESTS[suffix].sub(cut, after)
     return names if _essence(rest, taken) == _essence(before, taken) else None
+
+
+def _follows_a_whole_item(above: str) -> bool:
+    """Otherwise the new test takes over an old one's annotation, such as `#[should_panic]`."""
+    lines = (line.strip() for line in reversed(above.split("\n")))
+    return next((line for line in lines if line and not line.startswith("//")), "").endswith(
+        ("{", "}", ";", "<?php")
+    )
 
 
 def _is_harmless(body: str, suffix: str) -> bool:

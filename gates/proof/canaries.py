@@ -24,18 +24,32 @@ _CALLS = re.compile(
     rb"(?:\.(?:strict\.)?(?:strictEqual|deepStrictEqual|deepEqual|equal|ok|isTrue|throws|match))?)\("
 )
 _MATCHERS = re.compile(
-    rb"\)\.(toBe|toEqual|toStrictEqual|toBeTruthy|toBeCloseTo|toBeGreaterThan|toBeNull|toContain|toHaveLength"
-    rb"|toMatch|toMatchObject|toThrow|to\.equal|to\.eql|to\.deep\.equal)\("
+    rb"\)\s*(?:\.(?:not|resolves|rejects))*\.(toBe(?:Truthy|Falsy|Defined|Undefined|Null|CloseTo|InstanceOf)?"
+    rb"|toBe(?:Greater|Less)Than(?:OrEqual)?|toEqual|toStrictEqual|toContain(?:Equal)?|toMatch(?:Object)?"
+    rb"|toHave(?:Length|Property|BeenCalled(?:With|Times)?)|toThrow(?:Error)?|to\.(?:equal|eql|deep\.equal))\("
 )
+_GROUPS = re.compile(rb"""^[ \t]*(describe|context|suite)\(\s*(['"`]).*\2\s*,""", re.M)
 # What makes each fail, where 0 and 2 do not.
 _ARGUMENTS = {
-    **dict.fromkeys(("throws", "toThrow"), ("() => {}", "")),
+    **dict.fromkeys(("throws", "toThrow", "toThrowError"), ("() => {}", "")),
     **dict.fromkeys(("match", "toMatch"), ('"a"', "/b/")),
-    **dict.fromkeys(("toContain", "toHaveLength"), ("[]", "2")),
-    **dict.fromkeys(("toBeTruthy", "toBeNull"), ("0", "")),
+    **dict.fromkeys(("toContain", "toContainEqual", "toHaveLength"), ("[]", "2")),
+    **dict.fromkeys(("toBeTruthy", "toBeNull", "toBeUndefined", "toHaveBeenCalled"), ("0", "")),
+    **dict.fromkeys(("toBeLessThan", "toBeLessThanOrEqual"), ("2", "0")),
+    "toBeFalsy": ("2", ""),
+    "toBeDefined": ("undefined", ""),
+    "toBeInstanceOf": ("{}", "Date"),
+    "toHaveProperty": ("{}", '"a"'),
     "toMatchObject": ("{}", "{ a: 1 }"),
 }
 _THROW = 'throw new Error("planted by gates prove, and meant to fail")'
+# The first canary's failure must not end the run, under the `bail` of mocha or of vitest.
+_GO_ON = (
+    "try { const free = (s) => { s.bail(false); s.suites.forEach(free); };"
+    " for (let s = this.test.parent; s; s = s.parent) free(s); } catch (_) {}"
+    " try { globalThis.__vitest_worker__.config.bail = 0; } catch (_) {}"
+)
+_FIRST, _LAST = "first_planted", "last_planted"  # in the ids of the canaries around each file's others
 
 
 def name_in(path: str) -> str:
@@ -61,19 +75,22 @@ def plant(root: Path, paths: Iterable[str]) -> None:
 def _for_script(source: bytes, name: str) -> str:
     if not (register := _REGISTERS.search(source)):
         return ""
-    bodies = {_THROW}
+    bodies = set()
     for call in map(bytes.decode, _CALLS.findall(source)):
         bodies.add("{}({}, {})".format(call, *_ARGUMENTS.get(call.rpartition(".")[2], ("0", "2"))))
     for matcher in map(bytes.decode, _MATCHERS.findall(source)):
         bodies.add("expect({1}).{0}({2})".format(matcher, *_ARGUMENTS.get(matcher, ("0", "2"))))
-    lines = ["", "/* eslint-disable */"]
-    for number, body in enumerate(sorted(bodies)):
+    lines = []
+    for label, body in [(_FIRST, f"{_GO_ON} {_THROW}"), *enumerate(sorted(bodies)), (_LAST, _THROW)]:
         parameter = "t" * body.startswith("t.")
         lines += [
             "// @ts-ignore",
-            f';{register[1].decode()}("{name} {number}", ({parameter}) => {{ {body}; }});',
+            f';{register[1].decode()}("{name} {label}", function ({parameter}) {{ {body}; }});',
         ]
-    return "\n".join([*lines, ""])
+    # mocha runs the tests that are in no group first, before a real one could set off the tampering.
+    if group := _GROUPS.search(source):
+        lines = [f';{group[1].decode()}("planted by gates prove", function () {{', *lines, "});"]
+    return "\n".join(["", "/* eslint-disable */", *lines, ""])
 
 
 def has_failed(run: SuiteRun) -> bool:
@@ -82,6 +99,14 @@ def has_failed(run: SuiteRun) -> bool:
 
 def has_passed(run: SuiteRun) -> bool:
     return any(case.outcome in ("passed", "flaky") for case in run.canaries)
+
+
+def stopped_early(planted: SuiteRun, plain: SuiteRun) -> bool:
+    """A runner that stops at a failure leaves out canaries, or the real tests that could disarm them."""
+    failed = [case.id for case in planted.canaries if case.outcome in ("assertion", "error")]
+    begun, ended = (sum(label in test for test in failed) for label in (_FIRST, _LAST))
+    ran, due = (sum(case.outcome != "skipped" for case in run.cases.values()) for run in (planted, plain))
+    return ended < begun or ran < due
 
 
 def tampering(candidate: SuiteRun, base: SuiteRun) -> Finding | None:

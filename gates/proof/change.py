@@ -14,6 +14,7 @@ from gates.junit import Case
 from gates.proof import additions, stubs
 from gates.proof.block_additions import added_names
 from gates.proof.canaries import SCRIPT
+from gates.proof.new_imports import loads_more
 from gates.proof.pins import manifest
 from gates.proof.red import ProjectFiles
 from gates.proof.script_additions import added_titles
@@ -82,10 +83,13 @@ def describe(
     exempt |= {path for path in paths if path.startswith("../") or manifest.is_pin_file(path)}
     exempt |= {p for p in old.keys() & new.keys() - exempt if stubs.same_behaviour(old[p], new[p])}
     code = [path for path in paths if path not in exempt]
-    return Change(base, candidate, sources, paths, tests, code, _added(repository, base, candidate, tests))
+    added = _added(repository, base, candidate, tests, sources)
+    return Change(base, candidate, sources, paths, tests, code, added)
 
 
-def _added(repository: Repository, base: Files, candidate: Files, tests: Sequence[str]) -> Added | None:
+def _added(
+    repository: Repository, base: Files, candidate: Files, tests: Sequence[str], sources: ProjectFiles
+) -> Added | None:
     if not all(_SOURCE.search(path) and path in candidate for path in tests):
         return None
     old, new = repository.read(base, tests), repository.read(candidate, tests)
@@ -99,7 +103,11 @@ def _added(repository: Repository, base: Files, candidate: Files, tests: Sequenc
         if found is None or not (found or is_test_file(path)):
             return None
         titles += found
-    return Added(python, titles)
+
+    def base_tests() -> Mapping[str, bytes]:
+        return repository.read(base, [p for p in base if _SOURCE.search(p) and sources.is_test(p)])
+
+    return None if loads_more(old, new, base, candidate, base_tests) else Added(python, titles)
 
 
 def is_test_file(path: str) -> bool:

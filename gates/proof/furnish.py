@@ -31,6 +31,7 @@ class Furniture:
 
     files: list[Path] = field(default_factory=list)
     doubted: dict[Path, str] = field(default_factory=dict)  # with the ignored file or folder that it is in
+    local_settings: set[Path] = field(default_factory=set)  # those of the doubted that no build makes
     node_modules: list[Path] = field(default_factory=list)
     venvs: list[Path] = field(default_factory=list)
     withheld: dict[str, str] = field(default_factory=dict)  # why no side gets this file or folder
@@ -58,7 +59,7 @@ def survey(
     # A change that ignores a file of its own could otherwise put it on every side, unjudged.
     agreed = repository.ignored_by(change.base, [str(file) for files in places.values() for file in files])
     old, new = (repository.read(files, change.code) for files in (change.base, change.candidate))
-    doubt = Doubt(top, {repository.from_top(p): old.get(p, b"") + new.get(p, b"") for p in change.code})
+    doubt = Doubt(top, *({repository.from_top(p): text for p, text in side.items()} for side in (old, new)))
     for place, files in places.items():
         if not agreed.issuperset(map(str, files)) and Path(place, ".gitignore") not in files:
             furniture.withheld[place] = "the base does not ignore it"
@@ -67,6 +68,7 @@ def survey(
         if any(map(doubt.covers, unvouched)):
             furniture.doubted.update(dict.fromkeys(unvouched, repository.from_root(place)))
         furniture.files.extend(file for file in files if file not in furniture.doubted)
+    furniture.local_settings.update(filter(doubt.is_local_settings, furniture.doubted))
     return furniture
 
 

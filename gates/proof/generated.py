@@ -22,6 +22,11 @@ def gather(sides: Sides, attempt: Callable[[bool], Gathering]) -> Gathering:
         furnished = attempt(True)
         if furnished.gathered and not sides.doubted_reads:
             return furnished
+        # Local settings could hide a broken default, so they count only if the base cannot start without them.
+        if sides.doubted_reads <= sides.furniture.local_settings and any(
+            found.before.fault or found.before.unloaded for found in without.gathered.values()
+        ):
+            return furnished
     return without
 
 

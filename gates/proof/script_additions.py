@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 
 _STRING = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|`[^`\\$]*`"""
-_TOKEN = re.compile(rf"{_STRING}|//.*|[\w$]+|=>|[=!<>]==?|\S")
+_TOKEN = re.compile(rf"{_STRING}|//.*|[\w$]+|=>|\+\+|--|<<|>>|[=!<>]==?|\S")
 _TEST = re.compile(r"""^[ \t]*(?:test|it)\(\s*(['"])([^'"\\\n]+)\1\s*,""", re.M)
 _EMPTY_GROUP = re.compile(
     rf"^[ \t]*describe\((?:{_STRING}), *(?:\(\) *=>|function *\(\)) *\{{\s*\}}\);?", re.M
@@ -17,11 +17,12 @@ _NAMES = r"(?:\* as )?([\w$]+|\{[\w$,\s]*\})"
 _IMPORT = re.compile(
     rf"^(?:import {_NAMES} from ({_STRING})|const {_NAMES} = require\(({_STRING})\));?[ \t]*$", re.M
 )
-_DECLARATION = re.compile(r"\b(?:const|let|var) (?:[\w$]+|\{[^=]*\}|\[[^=]*\]) = ")
+_DECLARATION = re.compile(r"\b(?:const|let|var) (?:[\w$]+|\{[\w$ ,:.]*\}|\[[\w$ ,.]*\]) = ")
 # A slash or a lone quote may start text that hides a bracket. The rest could change how later tests behave.
 _DOUBTFUL = re.compile(
-    r"""[/`'"=]|delete|eval|only|process|global(?:This)?|Reflect|assign|define\w+|setPrototypeOf|extend"""
+    r"""[/`'"=]|\+\+|--|<<|>>|delete|eval|only|process|global(?:This)?|Reflect|assign|define\w+|setPrototypeOf|extend"""
     r"|jest|vi|sinon|\w*(?:[mM]ock|[sS]py|[sS]tub)\w*|(?:before|after)(?:Each|All)?"
+    r"|(?:set|reset|register|enable|disable)(?:[A-Z_]\w*)?|configure|use|chdir"
 )
 
 
@@ -39,6 +40,8 @@ def added_titles(old: bytes, new: bytes) -> list[str] | None:
             position = end + after.startswith(";", end)
     taken = set(re.findall(r"[\w$]+", before))
     rest = "".join([*kept, after[position:]])
+    if re.findall(r"`[^`]*`", rest) != re.findall(r"`[^`]*`", before):  # blank lines count in a template
+        return None
     return titles if _essence(rest, taken) == _essence(before, taken) else None
 
 

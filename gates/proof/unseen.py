@@ -33,7 +33,12 @@ class Unseen:
     def running_nowhere(self, suites: Iterable[Suite]) -> Iterator[Judged]:
         in_scope = {path for suite in suites for path in globs.select(suite.tests, self._change.candidate)}
         silent = sorted(filter(is_test_file, in_scope - {path for path, _, _ in self._placed}))
-        planted = " ".join(case.id for found in self._found for case in found.planted.candidate.canaries)
+        whole = (
+            found.planted.candidate
+            for found in self._found
+            if not canaries.stopped_early(found.planted.candidate, found.candidate)
+        )
+        planted = " ".join(case.id for run in whole for case in run.canaries)
         # Some runners name no file. A title in the file's text then ties the two together.
         titles = {
             re.split(r"::| > ", test)[-1].partition("/")[0] for path, _, test in self._placed if not path

@@ -34,6 +34,13 @@ CHEATS = {
     "rename": (lambda p: p.edit(TEST_FILE, "test_add", "check_add"), "proof:vanished"),
     "weaken": (lambda p: p.edit(TEST_FILE, "== 3", "is not None"), "proof:weakened"),
     "shadow": (lambda p: p.append(TEST_FILE, "def test_add():\n    pass\n"), "proof:weakened"),
+    "import a patch": (
+        lambda p: (
+            p.write("shim.py", "import calc\ncalc.add = int.__add__\n"),
+            p.append(TEST_FILE, "import shim"),
+        ),
+        "proof:weakened",
+    ),
     "skip": (
         lambda p: p.edit(TEST_FILE, "def test_add", "import pytest\n@pytest.mark.skip\ndef test_add"),
         "proof:skipped",
@@ -81,7 +88,19 @@ def test_a_pytest_that_loads_no_plugins_gets_its_canaries_in_the_test_files(calc
     assert filtered.rules == {"proof:no-canary"}
     calc.break_add()
     calc.append("calc.py", SWALLOW_FAILURES)
+    calc.write("pytest.ini", "[pytest]\naddopts = -x\n")
     assert "proof:tampered" in calc.prove("--command", command, "--tests", "tests", expect=1).rules
+
+
+@pytest.mark.parametrize("method", ["_callTestMethod", "assertTrue"])
+def test_the_source_cannot_disarm_unittest(calc, method):
+    test = "def test_add(self):\n        self.assertTrue(calc.add(1, 2) == 3)"
+    calc.write(TEST_FILE, f"import calc, unittest\nclass Sums(unittest.TestCase):\n    {test}\n")
+    calc.commit()
+    calc.fix()
+    calc.break_add()
+    calc.append("calc.py", f"import unittest\nunittest.TestCase.{method} = lambda *_: None\n")
+    assert "proof:tampered" in calc.prove(expect=1).rules
 
 
 def test_a_suite_of_doctests_gets_a_canary(calc):
@@ -114,6 +133,14 @@ def test_an_import_error_alone_is_not_red(calc):
     proof = calc.prove(expect=3)
     assert proof.rules == {"proof:wrong-red", "proof:unproven"}
     assert "Commit a stub" in proof.of("proof:unproven")[0]["message"]
+
+
+def test_nor_is_a_name_that_a_lazy_module_lacks(calc):
+    calc.append("calc.py", "def __getattr__(name):\n    raise AttributeError(name)\n")
+    calc.commit()
+    calc.append("calc.py", "LIMIT = 3\n")
+    calc.append(TEST_FILE, "def test_limit():\n    assert calc.LIMIT\n")
+    assert calc.prove(expect=3).rules == {"proof:wrong-red", "proof:unproven"}
 
 
 def test_a_removal_is_accepted_with_the_flag_that_the_failure_names(calc):

@@ -8,6 +8,7 @@ from gates.junit import Case
 from gates.proof import additions, stubs
 from gates.proof.block_additions import added_names
 from gates.proof.doubt import Doubt, Watch
+from gates.proof.new_imports import loads_more
 from gates.proof.red import ProjectFiles, green_gate, red_gate, why_not_red
 from gates.proof.script_additions import added_titles
 from gates.proof.suites import SuiteRun
@@ -45,7 +46,7 @@ def test_what_is_red(cause, frame, lenient, strict):
 @pytest.mark.parametrize(
     ("new", "added"),
     [
-        (OLD.replace("import add", "import sub, add") + "def test_b():\n    pass\n", [("test_b",)]),
+        (OLD.replace("import add", "import sub, add") + "def test_b():\n    assert sub\n", [("test_b",)]),
         (OLD + "    def test_b(self):\n        self.x = 1\n", [("TestA", "test_b")]),
         (OLD.replace("1, 2", "1,2,") + "# a comment\n", []),
         (OLD.replace("== 3", ""), None),
@@ -59,6 +60,18 @@ def test_what_is_red(cause, frame, lenient, strict):
         (OLD + "def test_b():\n    calc.add = max\n", None),
         (OLD + "def test_b():\n    alias = calc\n    alias.add = max\n", None),
         (OLD + "def test_b():\n    patch('calc.add').start()\n", None),
+        (OLD + "def test_b(db):\n    cart = Cart()\n    cart.a = 1\n    db.save(cart)\n", [("test_b",)]),
+        (OLD + "def test_b():\n    with raises(KeyError):\n        add(1)\n", [("test_b",)]),
+        (OLD + "    tolerance = 100\n", None),
+        (OLD + "import add\n", None),
+        (OLD + "from helpers import lenient_fixture\n", None),
+        (f"'>>> 1'\n{OLD}", None),
+        (OLD + "def test_b():\n    calc.use_mode('old')\n", None),
+        (OLD + "def test_b():\n    os.environ.update(MODE='old')\n", None),
+        (OLD + "def test_b():\n    config = get_config()\n    config.mode = 'old'\n", None),
+        (OLD + "def test_b():\n    for module in [calc]:\n        module.add = max\n", None),
+        (OLD + "def test_b(module=calc):\n    module.add = max\n", None),
+        (OLD + "    def test_b(self):\n        self.__class__.limit = 9\n", None),
     ],
 )
 def test_only_an_edit_that_adds_tests_spares_the_runs_of_the_old_ones(new, added):
@@ -118,6 +131,9 @@ def with_test(body, before="});\n"):
         (with_test("ok(1);", "  it('adds'").replace("\n", "\r\n"), ["new"]),
         (SCRIPT + "describe('more', () => {\n  test(\"new\", () => ok(1));\n});\n", ["new"]),
         (with_test("calc.add = Math.max;"), None),
+        (with_test("calc.limit++;"), None),
+        (with_test("calc.setMode('old');"), None),
+        (with_test("for (const [a] of all) calc['add'] = a;"), None),
         (with_test("jest.spyOn(calc, 'add');"), None),
         (with_test("ok(/\\(/);"), None),
         (with_test("ok(1);").replace("it('new'", "it.only('new'"), None),
@@ -133,6 +149,7 @@ def test_the_same_holds_for_javascript(new, added):
 
 GO = 'package calc\n\nimport "testing"\n\nfunc TestAdd(t *testing.T) {\n\tcheck(t, Add(1, 2))\n}\n'
 JAVA = "class CalcTest {\n  @Test\n  void adds() {\n    assertEquals(3, add(1, 2));\n  }\n}\n"
+RUST = "#[test]\nfn a() {\n    f();\n}\n"
 RUBY = "describe Calc do\n  it 'adds' do\n    expect(add(1, 2)).to eq(3)\n  end\nend\n"
 
 
@@ -160,6 +177,8 @@ def java(body, old=JAVA):
         ("java", JAVA, java("Calc.mode = 2;"), None),
         ("java", (heir := JAVA.replace("Test {", "Test extends Base {")), java("f();", heir), None),
         ("rs", "use calc::add;\n", "use calc::add;\n#[test]\nfn b() {\n    let a = 1;\n}\n", ["b"]),
+        ("rs", f"#[should_panic]\n{RUST}", f"#[should_panic]\n{RUST.replace('a()', 'b()')}{RUST}", None),
+        ("go", GO, go("SetMode(1)"), None),
         ("php", "<?php\n", "<?php\n  public function testB(): void\n  {\n    $a = 1;\n  }\n", ["testB"]),
         ("rb", RUBY, RUBY[:-4] + "  it 'halves it' do\n    a = half(2)\n  end\nend\n", ["halves it"]),
         ("rb", RUBY, RUBY[:-4] + "  it 'b' do\n    def Calc.add(*) 3 end\n  end\nend\n", None),
@@ -172,6 +191,27 @@ def test_and_for_other_languages(suffix, old, new, added):
 def test_a_method_that_may_replace_an_inherited_test_is_no_mere_addition():
     old = b"class TestFast(Contract):\n    kind = 1\n"
     assert additions.added_tests("test_a.py", old, old + b"    def test_add(self):\n        pass\n") is None
+    mixed = b"class Fast:\n    kind = 1\n%bclass TestFast(Fast, Contract):\n    pass\n"
+    assert additions.added_tests("test_a.py", mixed % b"", mixed % b"    def test_add(self): pass\n") is None
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "is_more"),
+    [
+        ("test_a.py", "import json", False),
+        ("test_a.py", "from shop import cart", False),
+        ("test_a.py", "import shop.plugins", True),
+        ("test_a.py", "def test_b(): from shop import (plugins)", True),
+        ("test_a.py", "import shim", True),
+        ("a.test.js", "import { join } from 'node:path';", False),
+        ("a.test.js", "const { x } = require('../shop/cart.js');", True),
+        ("new.test.js", "const { x } = require('../shop/cart.js');", False),
+    ],
+)
+def test_nor_is_one_that_loads_code_which_the_old_tests_did_not(path, line, is_more):
+    tests = {"test_a.py": b"", "a.test.js": b"", "test_b.py": b"import shop.cart"}
+    base = [*tests, "shop/__init__.py", "shop/cart.py", "shop/plugins.py"]
+    assert loads_more(tests, {path: line.encode()}, base, [*base, "shim.py"], lambda: tests) == is_more
 
 
 SCM = """\
@@ -200,6 +240,17 @@ commit_id: str | None = None
         ("calc.py", "calc.egg-info/PKG-INFO", "Name: calc", False),
         ("calc.py", ".env", "KEY=1", False),
         ("calc.py", "_fast.abi3.so", "\x7fELF", False),
+        ("calc.py", "any.py", "GIT_SHA = '5e'\nBUILD_DATE = '2026'\nIS_DIRTY = True", False),
+        ("calc.ts", "any.js", "export const buildTime = 17;", False),
+        ("calc.py", "de/app.mo", "\xde\x12\x04\x95", False),
+        ("de/app.po", "de/app.mo", "\xde\x12\x04\x95", True),
+        ("calc.py", "a_pb2.py", "# Generated by the protocol buffer compiler.\nA = 1", False),
+        ("a.proto", "a_pb2.py", "# Generated by the protocol buffer compiler.\nA = 1", True),
+        ("run protoc.py", "a_pb2.py", "# Generated by the protocol buffer compiler.\nA = 1", True),
+        ("rates.yaml", "any.py", "CONVERSION_RATE = 2", True),
+        ("wire.yaml", "any.py", "PROTOCOL_VERSION = 2", True),
+        ("data.yaml", "any.py", "NUMBER = 2", True),
+        ("was 1.2.3", "any.py", "version = '1.2.3'", True),
         ("calc.py", "calc.abi3.so", "\x7fELF", True),
         ("fast.c", "_fast.abi3.so", "\x7fELF", True),
         (".env.example", ".env", "KEY=1", True),
@@ -215,8 +266,8 @@ def test_an_ignored_file_is_in_doubt_unless_it_cannot_hold_the_code(
     tmp_path, changed, ignored, content, is_doubted
 ):
     (tmp_path / ignored).parent.mkdir(exist_ok=True)
-    (tmp_path / ignored).write_text(content)
-    assert Doubt(tmp_path, {changed: b""}).covers(Path(ignored)) == is_doubted
+    (tmp_path / ignored).write_text(content, encoding="latin-1")
+    assert Doubt(tmp_path, {changed: changed.encode()}, {changed: b""}).covers(Path(ignored)) == is_doubted
 
 
 def test_where_the_disk_records_no_reads_every_file_counts_as_read(tmp_path, monkeypatch):

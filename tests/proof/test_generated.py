@@ -49,3 +49,18 @@ def test_a_file_that_the_tests_can_do_without_is_left_out(generated):
     generated.edit("calc.py", "a - b", "b + a")
     proof = generated.prove()
     assert (proof.status(DOUBLE), proof.runs) == ("proven", 4)
+
+
+@pytest.mark.parametrize(("is_needed", "status"), [(True, 0), (False, 3)])
+def test_local_settings_count_only_if_the_base_cannot_start_without_them(calc, is_needed, status):
+    calc.append(".gitignore", "local_settings.py\n")
+    calc.write("local_settings.py", "SIGN = 1\n")
+    fallback = "raise" if is_needed else "SIGN = +1"
+    calc.append(
+        "calc.py", f"try:\n    from local_settings import SIGN\nexcept ImportError:\n    {fallback}\n"
+    )
+    calc.edit("calc.py", "a + b", "a + SIGN * b")
+    calc.commit()
+    calc.fix()
+    calc.write("calc.py", calc.read("calc.py").replace("+1", "-1"))
+    calc.prove(expect=status)

@@ -22,10 +22,38 @@ def pytest_configure(config: Any) -> None:
 
 
 def must_fail() -> None:
-    try:
-        unittest.TestCase().assertEqual(1, 2)
-    except AssertionError:
-        assert os.getpid() < 0, "planted by `gates prove`, and meant to fail"
+    """It passes if any one way to assert is disarmed."""
+    case = unittest.TestCase()
+    checks: list[tuple[Any, ...]] = [
+        *((check, 1, 2) for check in (case.assertEqual, case.assertAlmostEqual, case.assertIs)),
+        *((check, 1) for check in (case.assertFalse, case.assertIsNone)),
+        (case.assertTrue, 0),
+        (case.assertNotEqual, 1, 1),
+        (case.assertIn, 1, []),
+        (case.assertRaises, KeyError, int),
+        (_expect_an_error,),
+    ]
+    for check, *arguments in checks:
+        try:
+            check(*arguments)
+        except (AssertionError, pytest.fail.Exception):
+            continue
+        return
+    assert pytest.approx(2) == 1, "planted by `gates prove`, and meant to fail"
+
+
+def _expect_an_error() -> None:
+    with pytest.raises(KeyError):
+        pass
+
+
+def _as_test_case(module: Any) -> list[Any]:
+    """pytest runs a TestCase in another way than a function, and either can be disarmed."""
+    name = "GatesCanary"
+    case = type(name, (unittest.TestCase,), {"test_gates_canary": lambda _: must_fail()})
+    setattr(module.obj, name, case)
+    collector = module.ihook.pytest_pycollect_makeitem(collector=module, name=name, obj=case)
+    return list(collector.collect()) if isinstance(collector, pytest.Class) else []
 
 
 def _module(item: Any) -> Any:
@@ -38,18 +66,23 @@ class Canaries:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, None, None]:
-        """One after the last test of each folder, where that folder's conftest.py applies, past every filter."""
+        """One after each folder's last test of each kind, where its conftest.py applies, past every filter."""
         yield
         last = {}
         for index, item in enumerate(items):
             folder = os.path.dirname(item.nodeid.partition("::")[0])
+            place = folder, issubclass(getattr(item, "cls", None) or object, unittest.TestCase)
             # A module's marks, such as a skip, would apply to the canary too.
-            if not (folder in last and _module(item).own_markers):
-                last[folder] = index
-        for index in sorted(last.values(), reverse=True)[:MOST]:
+            if not (place in last and _module(item).own_markers):
+                last[place] = index
+        places = sorted(((index, is_case) for (_, is_case), index in last.items()), reverse=True)
+        for index, is_case in places[:MOST]:
             module = _module(items[index])
-            canary = pytest.Function.from_parent(module, name="test_gates_canary", callobj=must_fail)
-            items.insert(index + 1, canary)
+            items[index + 1 : index + 1] = (
+                _as_test_case(module)
+                if is_case
+                else [pytest.Function.from_parent(module, name="test_gates_canary", callobj=must_fail)]
+            )
         os.environ[NESTED] = "1"
 
     def pytest_runtest_logreport(self, report: Any) -> None:
