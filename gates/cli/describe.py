@@ -47,7 +47,8 @@ def validate(output: Output) -> None:
         if check := plugin.hook("validate"):
             with plugin.needing_extra():
                 check(catalog)
-    valid = Result(shown_path(catalog.path), "passed", note=f"{len(catalog.entries)} entries")
+    note = "1 entry" if len(catalog.entries) == 1 else f"{len(catalog.entries)} entries"
+    valid = Result(shown_path(catalog.path), "passed", note=note)
     output.finish(Report("validate", (valid,)))
 
 

@@ -81,7 +81,7 @@ def _shared(project: Project, derived: Contract) -> Result:
     if drift:
         message = "shared code has drifted from its rules; put that right first:\n" + "\n".join(drift)
         raise Stop("work:drift", message, "failed")
-    return Result("shared", "passed", note=f"{len(derived.cited)} rules")
+    return Result("shared", "passed", note=wording.counted(len(derived.cited), "rule"))
 
 
 def _in_shared_code(project: Project, derived: Contract) -> list[Result]:

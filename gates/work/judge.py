@@ -79,7 +79,7 @@ def summed_up(at: Context, results: Sequence[Result]) -> Result:
     if not results:
         raise Stop("work:no-gate", f"the gate of `{at.task.path}` names nothing to run, so it cannot pass")
     verdict = worst(result.verdict for result in results)
-    return Result(at.task.path, verdict, findings, note="; ".join(notes), parts=tuple(results))
+    return Result(at.task.path, verdict, findings, note="; ".join(dict.fromkeys(notes)), parts=tuple(results))
 
 
 def _checks(at: Context, changed: list[str]) -> Iterator[Sequence[Result]]:

@@ -62,7 +62,9 @@ def _baseline(at: Context, suite: Suite) -> Result:
     _accept(at, suite, run)
     failing = sum(case.outcome in ("assertion", "error") for case in run.cases.values())
     return Result(
-        suite.name, "passed", note=f"{len(run.cases)} tests" + f", {failing} failing already" * bool(failing)
+        suite.name,
+        "passed",
+        note=wording.counted(len(run.cases), "test") + f", {failing} failing already" * bool(failing),
     )
 
 

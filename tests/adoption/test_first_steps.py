@@ -80,3 +80,6 @@ def test_a_django_project_gets_its_settings_and_the_tests_of_its_apps(project):
 
     project.write("pytest.ini", "[pytest]\nDJANGO_SETTINGS_MODULE = site.testing\npython_files = tests.py\n")
     assert proposed(project)[0]["test"]["run"] == "python -m pytest --junitxml={report} {args}"
+    project.write("pytest.ini", "")
+    project.write("conftest.py", "import django\n\ndjango.setup()\n")
+    assert "--ds" not in proposed(project)[0]["test"]["run"]

@@ -58,7 +58,10 @@ def proposals(root: Path) -> Iterator[Proposal]:
     if uses("pytest", "pytest.ini", "conftest.py") or tests:
         options = _tox_marks(root)
         # Django's own runner writes no report, and exits with 0 when it finds no test.
-        if django and not re.search("DJANGO_SETTINGS_MODULE|--ds|pytest.django", said):
+        set_up = "".join(text_of(root / name) for name in ("conftest.py", "tests/conftest.py"))
+        if django and not re.search(
+            r"DJANGO_SETTINGS_MODULE|--ds|pytest.django|django\.setup", said + set_up
+        ):
             options.append(f"--ds={django[0]}")
         # pytest does not look for these two names by itself.
         if (django or tests in (("test.py",), ("tests.py",))) and not re.search(
