@@ -79,10 +79,11 @@ def commit_of(root: Path, ref: str) -> str:
 
 
 def merge_base(root: Path, ref: str, other: str = "HEAD") -> str:
-    commits = commit_of(root, ref), commit_of(root, other)
     try:
-        return text(root, "merge-base", *commits)
+        return text(root, "merge-base", "--end-of-options", ref, other)
     except GitError:
+        for name in (ref, other):
+            commit_of(root, name)
         raise GitError(f"`{ref}` and `{other}` share no history here{if_shallow(root)}") from None
 
 
