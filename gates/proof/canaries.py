@@ -29,6 +29,7 @@ _MATCHERS = re.compile(
     rb"|toHave(?:Length|Property|BeenCalled(?:With|Times)?)|toThrow(?:Error)?|to\.(?:equal|eql|deep\.equal))\("
 )
 _GROUPS = re.compile(rb"""^[ \t]*(describe|context|suite)\(\s*(['"`]).*\2\s*,""", re.M)
+_SERIAL = re.compile(rb"""\bmode:\s*['"]serial""")  # Playwright's
 # What makes each fail, where 0 and 2 do not.
 _ARGUMENTS = {
     **dict.fromkeys(("throws", "toThrow", "toThrowError"), ("() => {}", "")),
@@ -81,7 +82,7 @@ def _for_script(source: bytes, name: str) -> str:
     for matcher in map(bytes.decode, _MATCHERS.findall(source)):
         bodies.add("expect({1}).{0}({2})".format(matcher, *_ARGUMENTS.get(matcher, ("0", "2"))))
     lines = []
-    for label, body in [(_FIRST, f"{_GO_ON} {_THROW}"), *enumerate(sorted(bodies)), (_LAST, _THROW)]:
+    for label, body in _labelled(sorted(bodies), is_serial=bool(_SERIAL.search(source))):
         parameter = "t" * body.startswith("t.")
         lines += [
             "// @ts-ignore",
@@ -91,6 +92,14 @@ def _for_script(source: bytes, name: str) -> str:
     if group := _GROUPS.search(source):
         lines = [f';{group[1].decode()}("planted by gates prove", function () {{', *lines, "});"]
     return "\n".join(["", "/* eslint-disable */", *lines, ""])
+
+
+def _labelled(assertions: list[str], is_serial: bool) -> list[tuple[object, str]]:
+    """A serial file skips what follows a failure, so it gets one canary, which passes if any assertion does."""
+    if is_serial:
+        tries = "".join(f"try {{ {assertion}; return; }} catch (_) {{}} " for assertion in assertions)
+        return [("alone", tries + _THROW)]
+    return [(_FIRST, f"{_GO_ON} {_THROW}"), *enumerate(assertions), (_LAST, _THROW)]
 
 
 def has_failed(run: SuiteRun) -> bool:

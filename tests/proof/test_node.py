@@ -121,3 +121,24 @@ def test_no_side_runs_the_checkouts_build(node):
     built = f"mkdir dist && cp {SOURCE} dist/main.js && {COMMAND}"
     proof = node.prove("--command", built, "--tests", "test", "--refactor", expect=1)
     assert proof.status("adds") == "regressed"
+
+
+def test_a_file_that_skips_all_tests_after_a_failure_gets_one_canary(node):
+    """As Playwright's serial mode does."""
+    serial = """// mode: 'serial'
+let failed = false;
+const test = (name, body) => require('node:test')(name, (t) => {
+  if (failed) return t.skip();
+  try { body(); } catch (error) { failed = true; throw error; }
+});
+const assert = require('node:assert'), calc = require('calc');
+test('adds', () => assert.strictEqual(calc.add(1, 2), 3));
+"""
+    node.write("test/serial.test.js", serial.replace("'adds'", "'sums'"))
+    node.git("add", "test/serial.test.js")
+    node.git("commit", "-qm", "Sum in turn")
+    assert node.prove(*ARGS).rules == set()
+    node.git("rm", "-qf", "test/calc.test.js")
+    node.git("commit", "-qm", "Keep the serial file alone")
+    node.append(SOURCE, "require('node:assert').strictEqual = () => {};")
+    assert "proof:tampered" in node.prove(*ARGS, expect=1).rules
