@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import os
 import tempfile
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
@@ -61,8 +60,7 @@ class Tour:
         self.entered_markup = False
         self.first_page: PageState | None = None
         learns_secret = any(action.verb == "remember" and action.argument.secret for action in flow.actions)
-        listed = {value for name in self.settings.secrets if (value := os.getenv(name, "").strip())}
-        self.camera = Camera(notes, lambda: self.secrets_used | listed, learns_secret)
+        self.camera = Camera(notes, lambda: stage.secrets.values, learns_secret)
 
     @property
     def secrets_used(self) -> set[str]:

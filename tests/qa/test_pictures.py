@@ -100,3 +100,20 @@ def test_a_listed_secret_is_masked_in_any_form_and_also_where_no_step_used_it(si
         return Path(*results[flow]["context"]["screenshots"]).read_bytes()
 
     assert [form for form in SHOWN if picture(f"{form}-ONE") != picture(f"{form}-TWO")] == []
+
+
+def test_a_password_that_a_login_entered_is_masked_in_every_cell(site):
+    words = {"ann": "first-word-4242", "bo": "first-word-5105"}
+    shown = "".join(
+        f"<!-- page /shows-{user} --><p>Your password: {word}</p>" for user, word in words.items()
+    )
+    site.write("pages.html", site.read("pages.html") + shown)
+    site.configure(users={user: f"qa/{user}.yaml" for user in words})
+    for user, word in words.items():
+        site.write(
+            f"qa/{user}.yaml", f"route: /enter\nsteps:\n- fill: {{label: Password, value: {word}}}\n- goto: /"
+        )
+    site.flows(**{user: f"route: /shows-{user}\nuser_context: {user}" for user in words})
+    results = site.qa()
+    ann, bo = (Path(*results[user]["context"]["screenshots"]).read_bytes() for user in words)
+    assert ann == bo
