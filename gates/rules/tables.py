@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple, TypeVar
 
 from gates.rules.contract import AuditCall, Contract, ErrorMessage
 
 Fault = tuple[str, str, int | None]  # rule id, message, line
 Table = Literal["errors", "audit"]
+Demand = TypeVar("Demand", ErrorMessage, AuditCall)
 
 _RULER = re.compile(r"[\s|:]*-[\s|:-]*")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
@@ -47,28 +48,38 @@ def rows(contract: Contract, lines: Sequence[str]) -> list[Row]:
 
 
 def errors(contract: Contract, written: Sequence[Row]) -> Iterator[Fault]:
-    demanded = contract.errors
-    for error in demanded:
-        if not any(_gives_error(row, error) for row in written if row.is_about(error.procedure)):
-            what = f"`{error.procedure}` the error {error.code}, `{error.text}`"
-            yield "contract:missing-error", f"no row gives {what}, as {error.rule} demands", None
-    for row in (row for row in written if row.table == "errors"):
-        true_of = {error.procedure for error in demanded if _gives_error(row, error)}
-        if not true_of or not row.procedures <= true_of:
-            yield "contract:wrong-error", f"no rule demands this error: {row.text.strip()}", row.line
+    missing, wrong = _compared(contract.errors, written, "errors", _gives_error)
+    for error in missing:
+        what = f"`{error.procedure}` the error {error.code}, `{error.text}`"
+        yield "contract:missing-error", f"no row gives {what}, as {error.rule} demands", None
+    for row in wrong:
+        yield "contract:wrong-error", f"no rule demands this error: {row.text.strip()}", row.line
 
 
 def audit_calls(contract: Contract, written: Sequence[Row]) -> Iterator[Fault]:
-    demanded = contract.calls
-    for call in demanded:
-        if not any(_gives_call(row, call) for row in written if row.is_about(call.procedure)):
-            fields = "; ".join(f"{name}: {', '.join(values)}" for name, values in call.fields.items())
-            what = f"`{call.procedure}` the audit call `{fields}`"
-            yield "contract:missing-audit", f"no row gives {what}, as {call.rule} demands", None
-    for row in (row for row in written if row.table == "audit"):
-        true_of = {call.procedure for call in demanded if _gives_call(row, call)}
-        if not true_of or not row.procedures <= true_of:
-            yield "contract:wrong-audit", f"no rule demands this audit call: {row.text.strip()}", row.line
+    missing, wrong = _compared(contract.calls, written, "audit", _gives_call)
+    for call in missing:
+        fields = "; ".join(f"{name}: {', '.join(values)}" for name, values in call.fields.items())
+        what = f"`{call.procedure}` the audit call `{fields}`"
+        yield "contract:missing-audit", f"no row gives {what}, as {call.rule} demands", None
+    for row in wrong:
+        yield "contract:wrong-audit", f"no rule demands this audit call: {row.text.strip()}", row.line
+
+
+def _compared(
+    demanded: Sequence[Demand], written: Sequence[Row], table: Table, gives: Callable[[Row, Demand], bool]
+) -> tuple[list[Demand], list[Row]]:
+    """The demands that no row gives, and the table's rows that no rule demands."""
+
+    def is_given(demand: Demand) -> bool:
+        return any(gives(row, demand) for row in written if row.is_about(demand.procedure))
+
+    def is_demanded(row: Row) -> bool:
+        true_of = {demand.procedure for demand in demanded if gives(row, demand)}
+        return bool(true_of) and row.procedures <= true_of
+
+    missing = [demand for demand in demanded if not is_given(demand)]
+    return missing, [row for row in written if row.table == table and not is_demanded(row)]
 
 
 def _kind(heading: str, columns: str) -> Table | None:
