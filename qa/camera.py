@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import dataclasses
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,7 @@ from playwright.async_api import CDPSession, Locator, Page
 from . import inpage, targets
 from .notes import Notes
 from .records import Box
+from .values import Secrets
 
 TALLEST_PICTURE, MARGIN = 8000, 200
 _FIELDS = "input, textarea, select"
@@ -39,7 +40,7 @@ def holding(boxes: Sequence[Box], screen: Box) -> Box | None:
 
 
 class Camera:
-    def __init__(self, notes: Notes, secrets: Callable[[], Collection[str]], keeps_texts: bool) -> None:
+    def __init__(self, notes: Notes, secrets: Secrets, keeps_texts: bool) -> None:
         """`keeps_texts`: a later step may say that something already pictured is a secret."""
         self._notes, self._secrets = notes, secrets
         self._texts: dict[str, str] | None = {} if keeps_texts else None
@@ -49,7 +50,7 @@ class Camera:
 
     async def take(self, page: Page, clip: Box | None = None, name: str = "") -> str:
         """The picture's file, from the run's folder. One with a `name` gets a file of its own."""
-        last, self._last, secrets = self._last, None, frozenset(self._secrets())
+        last, self._last, secrets = self._last, None, frozenset(self._secrets.values)
         is_still = await inpage.call(page.main_frame, "isAsPictured")
         if last and is_still and not name and (last.page, last.secrets, last.clip) == (page, secrets, clip):
             self._last = last

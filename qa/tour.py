@@ -60,7 +60,7 @@ class Tour:
         self.entered_markup = False
         self.first_page: PageState | None = None
         learns_secret = any(action.verb == "remember" and action.argument.secret for action in flow.actions)
-        self.camera = Camera(notes, lambda: stage.secrets.values, learns_secret)
+        self.camera = Camera(notes, stage.secrets, learns_secret)
 
     @property
     def secrets_used(self) -> set[str]:
