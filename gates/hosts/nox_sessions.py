@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-import itertools
 import os
-import re
-import sys
 
 import nox
+from nox import _options
 
 from gates.catalog import loading
 from gates.catalog.model import Catalog
@@ -17,18 +15,20 @@ from gates.engine.request import Request
 from gates.errors import GatesError, exiting_on_error
 from gates.hosts import attended
 
-_CHOOSING = re.compile(r"-[a-zA-Z]*[lsekt]|--(list|json|usage|session|keyword|tag)")
+_CHOOSING = ("sessions", "keywords", "tags", "list_sessions", "usage")
 
 
 def register() -> None:
+    given = vars(_options.options.parser().parse_known_args()[0])  # Nox does not show a noxfile its options
     with exiting_on_error():
         catalog = loading.load()  # Nox has changed to the noxfile's folder
+        if given.get("sessions") == []:  # as in `nox -s $UNSET`, where Nox would run nothing and exit with 0
+            raise GatesError("-s names no session; `nox -l` lists them")
     token = invocation.token(catalog.root)
     for name in catalog.entries:
         if name not in catalog.variants:
             _register(catalog, name, token)
-    options = itertools.takewhile(lambda word: word != "--", sys.argv[1:])
-    if not catalog.default and not any(map(_CHOOSING.match, options)):
+    if not catalog.default and not any(map(given.get, _CHOOSING)):
         _register_refusal(catalog)
 
 

@@ -112,6 +112,15 @@ def test_bare_nox_with_no_default_is_not_green(project):
     assert [(project.root / name).exists() for name in ("own", "ran")] == [True, False]
 
 
+def test_nox_options_that_choose_no_session_are_not_green(project):
+    project.commands(a={"run": "true"})
+    for words in (["-fnoxfile.py"], ["-ts"], ["-k", ""]):
+        assert "add `default: [...]`" in project.run(BIN / "nox", *words, expect=1).stderr
+    project.catalog("default: [a]\ncommands: {a: {run: 'true'}}")
+    assert "-s names no session" in project.run(BIN / "nox", "-s", expect=2).stderr
+    project.run(BIN / "nox", "-vs", "a", expect=0)
+
+
 def test_bare_invoke_runs_every_default(project):
     project.catalog("default: [a, b]\ncommands: {a: {run: touch a}, b: {run: sleep 0.2; false}}")
     project.run(BIN / "invoke", expect=1)
