@@ -38,6 +38,7 @@ _SCRIPT_TESTS = {
     r".*\.test-d\.ts": "*.test-d.ts",
     r"test\.[cm]?[jt]s": "test.{js,cjs,mjs,ts}",
 }
+SCRIPT_FILE = r"\.[cm]?[jt]sx?$"
 _TEST_FOLDERS = ("test", "tests", "testing", "spec", "__tests__")
 _NOT_TESTS = ("docs", "doc", "examples", "example")
 
@@ -118,6 +119,10 @@ def alone(command: Command, folder: Folder, name: str) -> Task | None:
     )
 
 
+def is_python_test(file: str) -> bool:
+    return any(re.fullmatch(pattern, os.path.basename(file)) for pattern in _PYTHON_TESTS)
+
+
 def test_globs(folder: Folder, runner: str, members: Sequence[str]) -> list[str]:
     """From the root. `members` have suites of their own."""
     inner = tuple(f"{os.path.relpath(member, folder.name)}/" for member in members if member != folder.name)
@@ -135,7 +140,7 @@ def _globs(folder: Folder, files: Sequence[str], is_python: bool) -> Iterator[st
         glob = next((glob for pattern, glob in names.items() if re.fullmatch(pattern, name)), None)
         depth = next((at + 1 for at, each in enumerate(folders) if each in _TEST_FOLDERS), 0)
         holder = "/".join(folders[:depth])
-        if not glob and (is_python or not depth or not re.search(r"\.[cm]?[jt]sx?$", name)):
+        if not glob and (is_python or not depth or not re.search(SCRIPT_FILE, name)):
             continue
         if holder.endswith("__tests__"):
             yield "**/__tests__/**"

@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from gates.catalog.discover.model import Command, Kind
 
 PYTHON_RUNNERS = ("pytest", "unittest", "django test")
+LOADING_PYTHON = (*PYTHON_RUNNERS, "nose2", "trial", "stestr")
 # `report: auto` gets a report from each of these, and the first kinds say enough for a proof.
 PROVABLE = (*PYTHON_RUNNERS, "vitest", "jest", "react-scripts test", "mocha", "node --test")
 REPORTING = (*PROVABLE, "ava", "tape", "playwright test")
@@ -43,8 +44,8 @@ FIX_OPTIONS = ("--fix", "--apply-unsafe", "--write", "--apply", "--write-changes
 FORMATTERS = (*CHECK_OPTIONS, "prettier", "biome format", "dprint check", "gofmt")
 
 _TOOLS: dict[Kind, str] = {
-    "test": "tap, uvu, jasmine, bun test, deno test, go test, gotestsum, cargo test, cargo nextest, nose2, "
-    "trial, stestr, doctest, bats, borp, " + ", ".join((*REPORTING, *BROWSER_RUNNERS)),
+    "test": "tap, uvu, jasmine, bun test, deno test, go test, gotestsum, cargo test, cargo nextest, "
+    "doctest, bats, borp, " + ", ".join((*LOADING_PYTHON, *REPORTING, *BROWSER_RUNNERS)),
     "check": "ruff check, flake8, pflake8, pyflakes, pycodestyle, pydocstyle, pylint, mypy, pyright, ty, "
     "basedpyright, pyrefly, stubtest, bandit, codespell, typos, cspell, vulture, deptry, interrogate, "
     "check-manifest, validate-pyproject, lint-imports, slotscheck, doc8, sphinx-lint, yamllint, shellcheck, "

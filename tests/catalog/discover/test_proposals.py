@@ -15,6 +15,7 @@ from gates.catalog.discover.model import Task
 from gates.catalog.parse import parse
 
 A_TEST = "def test_a():\n    assert True\n"
+A_CASE = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): pass\n"
 HOOKS = """
     repos:
       - repo: https://example.invalid/hooks
@@ -90,6 +91,70 @@ def test_pre_commit_keeps_its_hooks_and_no_tool_runs_twice_in_one(project):
     assert hooks_of(proposal) == {"lint": "pre-push"}
     assert row(proposal, "make types") == "covered: by pre-commit"
     assert row(proposal, "pre-commit commitlint").startswith("left out")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_repeated"),
+    [
+        ("pytest test.py", "coverage run --source=app test.py", True),
+        ("pytest", "python -m unittest discover -s unit", True),
+        ("pytest", "python -m unittest other.test_b.A", False),  # pytest.ini keeps pytest out of there
+        ("pytest unloadable", "python -m unittest", True),
+        ("python manage.py test other", "nose2 -s other", True),
+        ("mocha 'unit/*.js'", "node --test unit", True),
+        ("mocha unit", "python -m unittest discover -s unit", False),
+    ],
+)
+def test_a_hook_runs_a_test_file_once_and_check_keeps_both_runners(project, first, second, is_repeated):
+    project.write("pytest.ini", "[pytest]\ntestpaths = unit\naddopts = -vv\n")
+    project.write("test.py", f"{A_CASE}if __name__ == '__main__':\n    unittest.main()\n")
+    project.write("unit/test_a.py", A_CASE)
+    project.write("unit/a.test.js", "")
+    project.write("other/test_b.py", A_CASE)
+    project.write("unloadable/test_c.py", f"import only_in_tox\n{A_CASE}")
+    project.write("Makefile", f"test:\n\t{first}\nagain:\n\t{second}\n")
+    workflow(project, "make test again")
+    proposal = proposed(project)
+    assert check_of(proposal) >= {"test", "again"}
+    assert "test" in hooks_of(proposal) and ("again" in hooks_of(proposal)) != is_repeated
+
+
+def test_a_hook_does_not_repeat_the_tests_that_pre_commit_runs(project):
+    hook = {"id": "unit", "entry": "python -m unittest", "stages": ["pre-push"]}
+    project.write(".pre-commit-config.yaml", json.dumps({"repos": [{"repo": "local", "hooks": [hook]}]}))
+    project.write("test_a.py", A_CASE)
+    project.write("Makefile", "test:\n\tpytest\n")
+    proposal = proposed(project)
+    assert check_of(proposal) == {"pre-commit:unit", "test"} and not hooks_of(proposal)
+
+
+def test_a_hook_does_not_repeat_in_a_member_what_it_runs_from_the_top(project):
+    for folder in (".", "api"):
+        project.write(f"{folder}/Makefile", "lint:\n\truff check .\ntest:\n\tpytest\n")
+    project.write("api/pyproject.toml", "")
+    project.write("api/test_a.py", A_TEST)
+    proposal = proposed(project)
+    assert check_of(proposal) == {"lint", "test", "api:lint", "api:test"}
+    assert hooks_of(proposal) == {"lint": "pre-commit", "test": "pre-push", "api:lint": "pre-push"}
+
+
+def test_a_member_gets_its_tests_unless_pytest_finds_them_from_the_top(project):
+    project.write("Makefile", "test:\n\tpytest\n")
+    project.write("tests/test_a.py", A_TEST)
+    project.write("api/pyproject.toml", "")
+    project.write("api/test_b.py", A_TEST)
+    assert check_of(proposed(project)) == {"test"}
+    project.write("pytest.ini", "[pytest]\ntestpaths = tests\n")
+    assert check_of(proposed(project)) == {"test", "api:test"}
+
+
+def test_a_run_of_the_tests_folder_covers_a_bare_run_only_if_that_finds_no_more(project):
+    project.write("Makefile", "test:\n\tpytest tests\nall:\n\tpytest\n")
+    project.write("tests/test_a.py", A_TEST)
+    workflow(project, "make test all")
+    assert check_of(proposed(project)) == {"test"}
+    project.write("app/test_b.py", A_TEST)
+    assert check_of(proposed(project)) == {"test", "all"}
 
 
 def test_a_chain_runs_whole_and_its_tests_are_proven_alone(project):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gates.catalog.discover.choosing import arranging, inferring, main_tests, own_checks
+from gates.catalog.discover.choosing import arranging, hooks, inferring, main_tests, own_checks
 from gates.catalog.discover.choosing.choice import Choice
 from gates.catalog.discover.reading import Reader
 from gates.catalog.discover.survey import Survey
@@ -16,5 +16,5 @@ def choose(survey: Survey) -> Choice:
     main_tests.add(choice)
     arranging.fill_check(choice)
     arranging.order_builds(choice)
-    arranging.fill_hooks(choice)
+    hooks.fill(choice)
     return choice

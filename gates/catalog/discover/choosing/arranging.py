@@ -1,12 +1,12 @@
-"""Put the wanted tasks into `check`, into the git hooks, and after the builds that they need."""
+"""Put the wanted tasks into `check`, and after the builds that they need."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 
 from gates.catalog.discover import suites, tools
-from gates.catalog.discover.choosing.choice import INSTALLING_RUNNERS, OPTIONAL, Choice
-from gates.catalog.discover.model import Task
+from gates.catalog.discover.choosing.choice import OPTIONAL, Choice
+from gates.catalog.discover.model import Command, Task
 
 
 def fill_check(choice: Choice) -> None:
@@ -37,50 +37,20 @@ def _work(choice: Choice, task: Task) -> set[Hashable]:
     """What a pass of it vouches for."""
     commands = choice.read(task).work
     judging = [each for each in commands if each.kind != "coverage" or suites.states_threshold(each)]
-    work = set(map(suites.identity, judging))
+    work = {_identity(choice, command) for command in judging}
     if suites.enforces_coverage(choice.survey.folder(task.folder), commands):
         work.add((task.folder, "enough coverage"))
     return work or {task}
 
 
-def fill_hooks(choice: Choice) -> None:
-    """Quick checks go before a commit and the rest before a push, unless that hook has one of their tools."""
-    running: dict[str, set[tuple[str, str]]] = {"pre-commit": set(), "pre-push": set()}
-    for task in choice.survey.tasks:
-        if task.runner == "pre-commit" and task.is_default:  # pre-commit itself goes on running these
-            own = {
-                (tool, folder.name) for tool in choice.read(task).tools for folder in choice.survey.folders
-            }
-            running["pre-commit" if task.labels else "pre-push"] |= own
-
-    quick = sorted(
-        (task for task in choice.wanted if _is_quick(choice, task)),
-        key=lambda task: len(choice.read(task).work),
-    )
-    slow = [task for task in choice.check if _is_only_checks(choice, task) and task not in quick]
-    for task in dict.fromkeys([*quick, *choice.main_tests, *slow]):
-        own = {(command.tool, command.folder) for command in choice.read(task).work}
-        if choice.involves(task, "pre-commit") or (own and own <= running["pre-commit"]):
-            continue
-        stages = ("pre-commit", "pre-push") if task in quick else ("pre-push",)
-        if stage := next((stage for stage in stages if not own & running[stage]), None):
-            choice.hooks[task] = stage
-            running[stage] |= own
-
-
-def _is_only_checks(choice: Choice, task: Task) -> bool:
-    return choice.read(task).kinds <= {"test", "check", "coverage"} or tools.is_usual_check(task.name)
-
-
-def _is_quick(choice: Choice, task: Task) -> bool:
-    reading = choice.read(task)
-    may_test = reading.of_kind("test", "build") or (
-        task.name in ("test", "tests", "check") and reading.kinds != {"check"}
-    )
-    is_slow = (
-        may_test or reading.tools.intersection(tools.ONLINE) or choice.involves(task, *INSTALLING_RUNNERS)
-    )
-    return _is_only_checks(choice, task) and not is_slow and task not in choice.needs
+def _identity(choice: Choice, command: Command) -> Hashable:
+    """`pytest` and `pytest tests` are alike, and the same only if they find the same files."""
+    identity = suites.identity(command)
+    if command.kind != "test" or command.tool not in tools.PYTHON_RUNNERS:
+        return identity
+    runs = [run for task in choice.tasks for run in choice.read(task).of_kind("test")]
+    spellings = {tuple(suites.selection(run)) for run in runs if suites.identity(run) == identity}
+    return (identity, choice.test_files(command)) if len(spellings) > 1 else identity
 
 
 def order_builds(choice: Choice) -> None:

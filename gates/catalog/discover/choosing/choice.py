@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from gates.catalog.discover.model import Task
+from gates.catalog.discover import collecting
+from gates.catalog.discover.model import Command, Task
 from gates.catalog.discover.reading import Reader
 from gates.catalog.discover.survey import Survey
 
@@ -25,6 +26,7 @@ class Choice:
     covered_by: dict[Task, list[Task]] = field(default_factory=dict)
     hooks: dict[Task, str] = field(default_factory=dict)
     needs: dict[Task, list[Task]] = field(default_factory=dict)
+    _test_files: dict[Command, frozenset[str]] = field(default_factory=dict)
 
     def decide(self, task: Task, why_not: str = "") -> None:
         if task not in self.tasks:
@@ -34,6 +36,12 @@ class Choice:
         elif task not in self.wanted:
             self.aside.pop(task, None)
             self.wanted.append(task)
+
+    def test_files(self, run: Command) -> frozenset[str]:
+        """Remembered, since it may start the runner."""
+        if run not in self._test_files:
+            self._test_files[run] = collecting.test_files(run, self.survey.folder(run.folder))
+        return self._test_files[run]
 
     def involves(self, task: Task, *runners: str) -> bool:
         return any(each.runner in runners for each in (task, *self.read(task).calls))

@@ -7,7 +7,7 @@ import shlex
 from gates.catalog.discover import environments, tools
 from gates.catalog.discover.choosing.choice import INSTALLING_RUNNERS, Choice
 from gates.catalog.discover.model import Command, Task
-from gates.catalog.discover.project import NOT_FOUND, listed
+from gates.catalog.discover.project import NOT_FOUND
 
 _PYTHON_FORMATTERS = ("black", "ruff format")
 _NO_CACHES = {"RUFF_NO_CACHE": "true", "MYPY_CACHE_DIR": "/dev/null"}
@@ -42,11 +42,7 @@ def _does_the_job(choice: Choice, command: Command, inferred: Command) -> bool:
 
 def _finds_tests_in(choice: Choice, run: Command, folder: str) -> bool:
     """pytest at the top of a workspace finds a member's tests, unless it is told where to look."""
-    root = choice.survey.root
-    told = [*listed(root.tool("pytest", "ini_options").get("testpaths")), *filter(root.has, run.args)]
-    return (
-        run.folder == folder or not told or any(path.split("/")[0] == folder.split("/")[0] for path in told)
-    )
+    return run.folder == folder or any(file.startswith(f"{folder}/") for file in choice.test_files(run))
 
 
 def add_format_checks(choice: Choice) -> None:
@@ -68,9 +64,8 @@ def _why_not_today(choice: Choice, task: Task) -> str:
     """A check that nothing has enforced must not turn a green project red, so it is tried."""
     program = choice.read(task).commands[0].tool.split()[0]
     script = environments.without_manager(task.run)  # which would install packages
-    status = (
-        choice.survey.folder(task.folder).run(["bash", "-o", "pipefail", "-c", script], _NO_CACHES).returncode
-    )
+    folder = choice.survey.folder(task.folder)
+    status = folder.run(["bash", "-o", "pipefail", "-c", script], _NO_CACHES).returncode
     if status == NOT_FOUND:
         return f"nothing ran it before, and it could not be tried: {program} is not installed"
     return "nothing ran it before, and it fails today" if status else ""

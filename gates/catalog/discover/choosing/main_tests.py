@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gates.catalog.discover import environments, suites, tools
+from gates.catalog.discover import collecting, environments, suites, tools
 from gates.catalog.discover.choosing.choice import INSTALLING_RUNNERS, Choice
 from gates.catalog.discover.model import Task
 
@@ -62,8 +61,8 @@ def _can_load(choice: Choice, tests: Task) -> bool:
     folder = choice.survey.folder(tests.folder)
     if environments.python_manager(folder):
         return environments.requires(folder, "pytest")
-    argv = [*shlex.split(tests.run), "--collect-only", "-q", "-p", "no:cacheprovider"]
-    return tests.commands[0].tool == "pytest" and not folder.run(argv, tests.env).returncode
+    (run,) = tests.commands
+    return run.tool == "pytest" and bool(collecting.listed_by_runner(run, folder))
 
 
 def _without_other_checks(choice: Choice, main: Task, others: Sequence[Task]) -> Task:
