@@ -83,7 +83,7 @@ def check(catalog: Catalog, document: Document) -> None:
                 "a cached pass would outlive an acceptance's expiry and a change of slack; remove `cache`"
             )
             raise document.error(("commands", name, "cache"), message)
-    settings: Settings = catalog.settings("qa") or Settings()
+    settings = Settings.of(catalog)
     if settings.app:
         if settings.base_url:
             raise document.error(("qa", "base_url"), "give `app` or `base_url`, not both", key=True)
@@ -121,7 +121,7 @@ def _is_file(login: str) -> bool:
 
 def _library(catalog: Catalog) -> Library:
     with PLUGIN.needing_extra():
-        return Library(catalog, catalog.settings("qa") or Settings())
+        return Library(catalog, Settings.of(catalog))
 
 
 def validate(catalog: Catalog) -> None:
@@ -129,7 +129,7 @@ def validate(catalog: Catalog) -> None:
 
     library = _library(catalog)
     plan.cited_rules(catalog, library, library.flows.values())
-    baseline_file.load(catalog.root / (catalog.settings("qa") or Settings()).baseline)
+    baseline_file.load(catalog.root / Settings.of(catalog).baseline)
 
 
 def citations(catalog: Catalog) -> list[tuple[str, str, int]]:
@@ -147,16 +147,14 @@ def doctor(catalog: Catalog) -> list[Result]:
 
     from playwright.async_api import async_playwright
 
-    from .browser.launcher import Launcher
-    from .browser.pool import Pool
+    from .run import runner
 
-    settings = plan.settings_for(catalog, Options())
+    settings = Settings.of(catalog)
 
     async def version() -> str:
         async with async_playwright() as playwright:
-            if settings.browsers:
-                return (await Pool(playwright, settings, Progress()).get()).version
-            return (await Launcher(playwright, settings, catalog.root).get()).version
+            browsers = runner.browsers_for(playwright, plan.Plan(catalog, settings, Options()), Progress())
+            return (await browsers.get()).version
 
     try:
         return [Result("qa: browser", "passed", note=f"{settings.browser} {asyncio.run(version())}")]

@@ -152,6 +152,11 @@ class Settings(Shape):
     slack: Slack = key("New findings that are let through, by severity.", Slack())
     regression_tests: Texts = key("The files, besides flows, whose comments may lock a finding.", TESTS)
 
+    @staticmethod
+    def of(catalog: Catalog) -> Settings:
+        """The catalog's, or the defaults if it has no `qa` section."""
+        return catalog.settings("qa") or Settings()
+
     @property
     def sizes(self) -> dict[str, str]:
         return self.viewports or VIEWPORTS
@@ -164,6 +169,10 @@ class Settings(Shape):
     def screen_of(self, viewport: str) -> str:
         """The size or the device that it stands for. A flow may give one in place of a name."""
         return self.sizes.get(viewport, viewport)
+
+    def fault_in_user(self, name: str) -> str | None:
+        known = [*self.users, ANONYMOUS]
+        return None if name in known else f"unknown user `{name}` (see `qa.users`); {suggestion(name, known)}"
 
 
 @dataclass(frozen=True)

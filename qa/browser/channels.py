@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from playwright.async_api import Request, WebSocket
 
+READS = ("GET", "HEAD", "OPTIONS")  # any other method is a write
 _QUIET = 0.5  # seconds without a message, after which the server is taken to have had its first say
 _POLL = 0.05
 
@@ -48,7 +49,7 @@ class Channels:
         if request.resource_type == "eventsource" and not self._is_exempt(request.url):
             self._open.add(request)
             self._asked = time.monotonic()
-        elif request.method not in ("GET", "HEAD", "OPTIONS") and request.resource_type != "ping":
+        elif request.method not in READS and request.resource_type != "ping":
             self.written = time.monotonic()
             self._asked = self.written if self._open else self._asked
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from gates.errors import suggestion
 
-from ..settings import size_in
+from ..settings import Settings, size_in
 
 
 @functools.cache
@@ -26,11 +26,11 @@ def _devices() -> Mapping[str, Mapping[str, Any]]:
         return thread.submit(asyncio.run, ask()).result()
 
 
-def fault_in(viewport: str, names: Mapping[str, str] | None = None) -> str | None:
-    """Why it is neither a size nor a device. `names` are the catalog's, which it may have meant."""
-    if size_in(viewport) or viewport in _devices():
+def fault_in(viewport: str, names: Collection[str] = ()) -> str | None:
+    """Why it is neither one of the catalog's `names`, nor a size, nor a device."""
+    if viewport in names or size_in(viewport) or viewport in _devices():
         return None
-    fix = suggestion(viewport, [*(names or ()), *_devices()])
+    fix = suggestion(viewport, [*names, *_devices()])
     return f"unknown viewport `{viewport}`; write a size like 375x812 or a device like Pixel 7; {fix}"
 
 
@@ -42,5 +42,10 @@ def context_options(viewport: str, engine: str) -> dict[str, Any]:
     return {name: value for name, value in _devices()[viewport].items() if name not in unwanted}
 
 
-def width_of(viewport: str) -> int:
-    return int(context_options(viewport, "chromium")["viewport"]["width"])
+def widest(settings: Settings) -> str:
+    """The name of that viewport."""
+
+    def width(name: str) -> int:
+        return int(context_options(settings.screen_of(name), settings.browser)["viewport"]["width"])
+
+    return max(settings.sizes, key=width)

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 from weakref import WeakKeyDictionary
@@ -20,6 +20,7 @@ from ..results import occurrences
 from ..results.records import Observation
 from ..results.stable_text import stable
 from ..settings import Allowed
+from .allowlists import is_allowed, text_is_allowed, url_matches
 from .channels import Channels
 from .downloads import Downloads
 
@@ -62,33 +63,6 @@ class Complaint:
     text: str
     detail: str
     mark: str
-
-
-def wildcards(pattern: str) -> str:
-    """As a regular expression, where `*` is any text."""
-    return ".*".join(map(re.escape, re.split(r"\*+", pattern)))
-
-
-def url_matches(pattern: str, url: str) -> bool:
-    return re.search(wildcards(pattern), url) is not None
-
-
-def is_allowed(allowlist: Iterable[Allowed], method: str, url: str, status: int | None) -> bool:
-    return any(
-        url_matches(allowed.url, url)
-        and (not allowed.status or (status or "failed") in allowed.status)
-        and (allowed.method or method).upper() == method
-        for allowed in allowlist
-    )
-
-
-def text_is_allowed(allowlist: Iterable[str], text: str) -> bool:
-    for pattern in allowlist:
-        with contextlib.suppress(re.error):
-            # A pattern such as `a|` matches anything, and is then taken only as text.
-            if pattern in text or (not re.search(pattern, "") and re.search(pattern, text)):
-                return True
-    return False
 
 
 def causes(

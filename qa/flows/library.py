@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import graphlib
 import os
-import re
-import typing
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +18,8 @@ from gates.formats.yamlfile import Document, Where
 from ..browser import devices
 from ..run import mailbox
 from ..settings import ANONYMOUS, Settings
-from . import functions, values
-from .shapes import FlowFile, Looks, Seen, Target
+from . import functions, step_faults, values
+from .shapes import FlowFile
 
 SUFFIXES = (".yaml", ".yml")
 MAX_STEPS = 1000
@@ -152,15 +150,12 @@ class Library:
             actions.append(action)
             if len(actions) > MAX_STEPS:
                 raise document.error(("steps",), f"more than {MAX_STEPS} steps; split the flow", key=True)
-        first = next((a for a in actions if a.verb not in _NEED_NO_PAGE), None)
-        if first.verb != "goto" if first else not any(action.verb == "request" for action in actions):
+        if not _reaches_the_app(actions):
             raise document.error((), "this flow opens no page; give it a `route`, or start with `goto`")
         for index, viewport in enumerate(written.viewports):
-            if viewport not in self._settings.sizes and (
-                fault := devices.fault_in(viewport, self._settings.sizes)
-            ):
+            if fault := devices.fault_in(viewport, self._settings.sizes):
                 raise document.error(("viewports", index), fault)
-        if fault := self._unknown_user(written.user_context):
+        if fault := self._settings.fault_in_user(written.user_context):
             raise document.error(("user_context",), fault)
         for action, reference in _unresolved(actions):
             if not values.environment_name(reference):
@@ -210,49 +205,24 @@ class Library:
         return None
 
     def _check(self, action: Action) -> None:
-        for fault in self._faults(action, action.argument):
+        for fault in chain(step_faults.faults_in(action.verb, action.argument), self._missing(action)):
             raise self._at(action, fault)
 
-    def _faults(self, action: Action, argument: Any) -> Iterator[str]:
-        if isinstance(argument, Target):
-            yield from _target_faults(argument, optional=action.verb in ("press", "remember", "looks"))
-        if action.verb == "looks":
-            yield from _looks_faults(argument)
-        if action.verb == "drag":
-            yield from _target_faults(argument.source)
-            yield from _target_faults(argument.to)
+    def _missing(self, action: Action) -> Iterator[str]:
+        """What the step needs of the project, and does not find there."""
+        argument = action.argument
         if action.verb == "python" and (fault := functions.fault_in(self._root, argument)):
             yield fault
         if action.verb == "mail" and self._settings.app and not mailbox.names_used(self._catalog):
             yield 'the app is not told where to send mail; give its `env` a variable with "{qa.mail.port}"'
-        if action.verb == "dialog" and argument.answer == "dismiss" and argument.value is not None:
-            yield "a dismissed prompt takes no `value`; remove one of them"
-        if action.verb == "see" and argument.count is not None and argument.nth is not None:
-            yield "`nth` takes one match, so there is nothing to `count`; remove one of them"
-        if action.verb in ("dialog", "download", "mail") and not all(map(str.strip, argument.see)):
-            yield "an empty text matches everything; say what to look for"
-        if action.verb in ("run", "mail") and argument.pattern and not argument.variable:
-            yield "`pattern` says what `as` keeps; add `as`"
-        if argument is False or (action.verb in ("goto", "url") and not argument.strip()):
-            yield f"this `{action.verb}` does nothing; give it a value, or remove it"
-        if action.verb == "goto" and re.match(r"(?!https?://)[A-Za-z][\w+.-]*:", argument):
-            yield f"`{argument}` is no page of an app; give a path, or an address with http:// or https://"
-        if action.verb == "as" and (fault := self._unknown_user(argument)):
+        if action.verb == "as" and (fault := self._settings.fault_in_user(argument)):
             yield fault
         if action.verb == "run" and argument.entry not in self._catalog.entries:
             yield f"unknown entry `{argument.entry}`; {suggestion(argument.entry, self._catalog.entries)}"
-        for name in argument.file if action.verb == "upload" else ():
-            if not values.references(name) and not beside(self._root, action, name):
-                yield f"no file `{name}` beside the flow or in the project's root; correct the path"
-        if action.verb in ("remember", "run", "mail") and argument.pattern:
-            try:
-                re.compile(argument.pattern)
-            except re.error as error:
-                yield f"`pattern` is not a regular expression: {error}"
-
-    def _unknown_user(self, name: str) -> str | None:
-        known = [*self._settings.users, ANONYMOUS]
-        return None if name in known else f"unknown user `{name}` (see `qa.users`); {suggestion(name, known)}"
+        if action.verb == "upload":
+            for name in argument.file:
+                if not values.references(name) and not beside(self._root, action, name):
+                    yield f"no file `{name}` beside the flow or in the project's root; correct the path"
 
     def _check_order(self) -> None:
         for flow in self.flows.values():
@@ -277,41 +247,12 @@ def beside(root: Path, action: Action, name: str) -> Path | None:
     return next((path.resolve() for path in places if os.path.isfile(path)), None)
 
 
-def _target_faults(target: Target, *, optional: bool = False) -> Iterator[str]:
-    if not target.ways and not optional:
-        yield "this step does not say what it is aimed at; add `label`, `role`, `text`, `test_id` or `css`"
-    for way, value in target.ways.items():
-        asks_if_empty = way == "text" and not value and isinstance(target, Seen) and len(target.ways) > 1
-        if not value.strip() and not asks_if_empty:
-            yield (
-                "an empty text matches everything; say what to look for"
-                if way == "reads"
-                else f"`{way}` is empty"
-            )
-    if target.role and not values.references(target.role) and target.role not in (roles := _roles()):
-        yield f"unknown role `{target.role}`; {suggestion(target.role, roles)}"
-    for inner in vars(target).values():
-        if isinstance(inner, Target):
-            yield from _target_faults(inner)
-
-
-def _looks_faults(step: Looks) -> Iterator[str]:
-    if not step.name:
-        yield "the picture has no name; add `name`"
-    if values.references(step.picture):
-        yield "a picture's name must be the same in every run; give its value under `with`, or remove it"
-    if step.target and step.subject != step.target:
-        yield "this step has two targets; move the keys of the other under `target`"
-    for target in filter(None, (step.subject, *step.mask)):
-        yield from _target_faults(target)
-
-
-@functools.cache
-def _roles() -> tuple[str, ...]:
-    """Playwright finds nothing for a mistyped role, which `not_see` would take for a pass."""
-    from playwright.async_api import Page
-
-    return (*typing.get_args(Page.get_by_role.__annotations__["role"]), "image", "mark")
+def _reaches_the_app(actions: Sequence[Action]) -> bool:
+    """It opens a page before any step needs one, or else it makes a request."""
+    for action in actions:
+        if action.verb not in _NEED_NO_PAGE:
+            return action.verb == "goto"
+    return any(action.verb == "request" for action in actions)
 
 
 def _unresolved(actions: Iterable[Action]) -> Iterator[tuple[Action, str]]:

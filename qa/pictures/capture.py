@@ -15,7 +15,7 @@ from typing import Any
 from PIL.Image import Image
 from playwright.async_api import Error, FloatRect, JSHandle, Locator
 
-from ..browser import inpage, targets
+from ..browser import targets
 from ..browser.traffic import READ_PATIENCE
 from ..flows.shapes import Looks, Target
 from ..results.problems import Unjudged
@@ -67,20 +67,13 @@ async def _steady(run: CellRun, step: Looks, area: Area | None, poses: Sequence[
 
 
 async def _come_to_rest(run: CellRun) -> None:
-    async def is_idle() -> bool:
-        return not await inpage.call(run.page.main_frame, "isBusy")
-
     await run.session.settle(last=True)
     if await run.session.await_timers(min(run.users.timeout, READ_PATIENCE)):
         await run.session.settle(last=True)
-    if not await run.finder.until(is_idle):
+    if not await run.finder.until(run.finder.is_idle):
         raise _unsteady(run, "a part of it stayed `aria-busy`")
-    if await run.finder.is_blank() and not await run.finder.until(lambda: _has_content(run)):
+    if not await run.finder.until(run.finder.has_content):
         raise run.finder.blank_page()
-
-
-async def _has_content(run: CellRun) -> bool:
-    return not await run.finder.is_blank()
 
 
 @contextlib.asynccontextmanager

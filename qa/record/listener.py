@@ -21,13 +21,13 @@ from playwright.async_api import Browser, Download, Error, Frame, Page
 
 from ..browser import inpage, targets
 from ..browser.sessions import Session
-from ..browser.targets import Purpose
 from ..flows.shapes import Target
+from ..run.apps import App
+from ..steps.table import STEPS
 from . import in_page, writing
 from .draft import Draft, Step, upload_path
 from .naming import Element
 
-_PURPOSES: dict[str, Purpose] = {"check": "check", "uncheck": "check", "select": "select"}
 _TOOLBAR_SECONDS = 1.0  # a page answers nothing while a native dialog is open
 
 
@@ -55,13 +55,11 @@ class Gesture:
 
 
 class Listener:
-    def __init__(
-        self, draft: Draft, copies: Page, app_url: str, route: str, warn: Callable[[str], None]
-    ) -> None:
+    def __init__(self, draft: Draft, copies: Page, app: App, route: str, warn: Callable[[str], None]) -> None:
         """`copies` is from `page_for_copies`."""
         self._draft = draft
         self._copies = copies
-        self._app_url = app_url.rstrip("/")
+        self._app = app
         self._route = route
         self._warn = warn
         self._queue: asyncio.Queue[tuple[Frame | None, Gesture]] = asyncio.Queue()
@@ -150,7 +148,7 @@ class Listener:
 
     async def _act(self, frame: Frame, gesture: Gesture) -> None:
         element = await self._element_after_hovers(frame, gesture)
-        target = await element.target(_PURPOSES.get(gesture.kind, "click"), is_field=gesture.is_field)
+        target = await element.target(STEPS[gesture.kind].aims_to or "read", is_field=gesture.is_field)
         step = Step(
             gesture.kind,
             target,
@@ -206,17 +204,15 @@ class Listener:
 
     async def _arrive(self, page: Page, gesture: Gesture) -> None:
         """A page that no step has led to was asked for in the browser's own bar."""
-        address = gesture.value or ""
-        route = address.removeprefix(self._app_url) if address.startswith(self._app_url + "/") else address
+        route = self._app.route(gesture.value or "")
         is_first, is_new_tab = not self._opened, page not in self._opened
         was_announced = page in self._leaving or (is_new_tab and await page.opener())
         self._opened.add(page)
         self._leaving.discard(page)
         if is_first:
-            if (
-                urlsplit(route).path != urlsplit(self._route).path
-            ):  # such as the login page, which a flow must expect
-                self._draft.add(Step("url", value=urlsplit(route).path))
+            landed_on = urlsplit(route).path
+            if landed_on != urlsplit(self._route).path:  # such as the login page, which a flow must expect
+                self._draft.add(Step("url", value=landed_on))
         elif not was_announced:
             self._draft.add(Step("goto", value=route) if gesture.how == "goto" else Step(gesture.how))
 

@@ -13,22 +13,14 @@ from gates.reports.wording import printable
 
 from ..browser import inpage, targets
 from ..browser.sessions import Session
-from ..browser.targets import Purpose
 from ..flows.values import map_texts
 from ..results import document
+from ..steps.table import STEPS
 from . import in_page, writing
 from .naming import Element
 
 MOST = 100
 _SECONDS = 30.0  # the page may hang
-_PURPOSES: Mapping[str, Purpose] = {
-    "click": "click",
-    "fill": "fill",
-    "select": "select",
-    "check": "check",
-    "uncheck": "check",
-    "upload": "file",
-}
 
 
 async def listed(session: Session, hide: Callable[[str], str]) -> tuple[str, ...]:
@@ -78,11 +70,12 @@ async def _add_frame(
 
 
 async def _argument(element: Element, use: Mapping[str, Any]) -> Any:
-    if use["verb"] == "see":
+    purpose = STEPS[use["verb"]].aims_to
+    if not purpose:
         return writing.target_data(await element.sight())
     options = {
         "fill": {"value": ""},
         "select": {"value": next(iter(use["options"]), "")},
         "upload": {"file": "FILE"},
     }
-    return writing.target_data(await element.target(_PURPOSES[use["verb"]]), **options.get(use["verb"], {}))
+    return writing.target_data(await element.target(purpose), **options.get(use["verb"], {}))

@@ -13,7 +13,7 @@ from playwright.async_api import Error, Page
 
 from gates.catalog.model import Catalog
 from gates.engine.workspace import Workspace
-from gates.errors import GatesError, Inconclusive, shown_path, suggestion
+from gates.errors import GatesError, Inconclusive, shown_path
 from gates.findings import Report
 from gates.reports.output import Output
 from gates.reports.wording import printable
@@ -83,8 +83,8 @@ def _plan(catalog: Catalog, request: Request) -> tuple[Plan, Path]:
     settings = plan.settings_for(catalog, options)
     if not settings.app and not settings.base_url:
         raise GatesError("there is no app to open; pass --base-url URL, or set `qa.app` in catalog.yaml")
-    if request.user not in (users := [*settings.users, ANONYMOUS]):
-        raise GatesError(f"unknown user `{request.user}` (see `qa.users`); {suggestion(request.user, users)}")
+    if fault := settings.fault_in_user(request.user):
+        raise GatesError(fault)
     library = Library(catalog, settings)
     path = _new_file(catalog.root / settings.flows, request.name, library)
     if not request.connect and not has_display():
@@ -98,8 +98,9 @@ def _plan(catalog: Catalog, request: Request) -> tuple[Plan, Path]:
     expects_any_page = [Action("url", "*")] if request.user == ANONYMOUS else []
     actions = (Action("goto", request.route), *expects_any_page)
     flow = Flow(path.stem, library.relative(path), FlowFile(user_context=request.user), actions)
-    widest = max(settings.sizes, key=lambda viewport: devices.width_of(settings.screen_of(viewport)))
-    options = replace(options, viewports=(request.viewport or widest,), headed=not request.connect)
+    options = replace(
+        options, viewports=(request.viewport or devices.widest(settings),), headed=not request.connect
+    )
     settings = replace(settings, browser="chromium", browsers=tuple(filter(None, [request.connect])))
     job = Job(flow, plan.cells(flow, settings, options)[:1])
     return Plan(catalog, settings, options, (job,), logins), path
@@ -126,7 +127,7 @@ async def _listen(
         async with _hidden_page(planned) as copies, runner.started(planned, workspace) as running:
             env = await running.environment(flow, cell)
             builder = RecordBuilder(flow, cell, results_folder(workspace), env.secrets)
-            listener = Listener(draft, copies, env.app.url, request.route, workspace.progress.warn)
+            listener = Listener(draft, copies, env.app, request.route, workspace.progress.warn)
             async with CellRun(env, flow, cell, builder, audited=False) as run:
                 await run.users.switch_to(request.user)
                 await listener.attach(run.session)

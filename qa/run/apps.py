@@ -58,6 +58,11 @@ class App:
             return route
         return f"{self.url.rstrip('/')}/{route.lstrip('/')}"
 
+    def route(self, address: str) -> str:
+        """The reverse of `address`. One that is not the app's stays whole."""
+        base = self.url.rstrip("/")
+        return address.removeprefix(base) if address.startswith(f"{base}/") else address
+
     async def entry(self, name: str, params: Mapping[str, str] | None = None, **values: str) -> Report:
         """Run an entry against this instance, so that `{web.url}` and `{web.tmp}` are its own."""
         async with self.busy:

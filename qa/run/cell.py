@@ -21,6 +21,8 @@ from .record_builder import RecordBuilder
 from .server_log import Excerpt
 from .users import Users
 
+_EXCERPT = 300  # characters
+
 
 class CellRun:
     """Use it in an `async with` block, which closes its pages. A login is run with `audited` false."""
@@ -40,9 +42,8 @@ class CellRun:
         self.cell = cell
         self.record = record
         self.log = log
-        self.first_mail = (
-            len(env.app.mailbox.received()) if env.app.mailbox else 0
-        )  # earlier ones are not its
+        # Earlier messages are not this cell's.
+        self.first_mail = len(env.app.mailbox.received()) if env.app.mailbox else 0
         self.values = Values(cell.zone, flow.written.clock, env.secrets)
         self.users = Users(env, flow, cell, self.values.clock, traced=audited)
         fails_on_5xx = audited and flow.name in env.plan.failing_on_5xx
@@ -73,6 +74,10 @@ class CellRun:
     @property
     def later_actions(self) -> tuple[Action, ...]:
         return self.flow.actions[self.record.current_step + 1 :]
+
+    def excerpt(self, text: str) -> str:
+        """Its start, on one line and without secrets."""
+        return " ".join(self.env.secrets.hide(text).split())[:_EXCERPT]
 
     def remember(self, name: str, text: str, pattern: str | None, *, secret: bool = False) -> None:
         """Keep the text, or what the pattern picks from it, as `${name}`."""

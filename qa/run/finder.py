@@ -170,11 +170,15 @@ class Finder:
                 return f'"{text[:200]}"', box
         return None
 
-    async def is_blank(self) -> bool:
+    async def has_content(self) -> bool:
         page = self._users.page
         if self._users.current.traffic.is_error_page(page):
-            return False
-        return bool(await inpage.call(page.main_frame, "isBlank"))
+            return True
+        return not await inpage.call(page.main_frame, "isBlank")
+
+    async def is_idle(self) -> bool:
+        """No part of the page is `aria-busy`."""
+        return not await inpage.call(self._users.page.main_frame, "isBusy")
 
     def blank_page(self) -> Unjudged:
         name = audit.page_name(self._hide(self._users.page.url))

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
-import re
 from collections.abc import Sequence
 from itertools import takewhile
 
 from playwright.async_api import Error
-from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from gates.errors import GatesError
 
@@ -17,25 +14,15 @@ from ..browser.targets import Purpose
 from ..flows.library import Action
 from ..flows.shapes import Target
 from ..results.problems import StepFailed, Unjudged
-from ..results.records import CellRecord, Observation
+from ..results.records import CellRecord
 from ..steps import absence
 from ..steps.messages import judge_dialogs
 from ..steps.table import STEPS
+from . import stopping
 from .cell import CellRun
 from .users import NAVIGATION_TIMEOUT
 
-_FAILURE_TITLES = {
-    "step:failed": "{step} failed",
-    "persistence:reload": "{step}: gone after a reload",
-    "persistence:navigation": "{step}: gone after leaving and coming back",
-    "injection:executed": "entered text is run as markup",
-}
 _EXPECTATIONS = {"see": "{}", "persists": "{}", "not_see": "no {}", "url": "{}"}
-# Playwright has one class for all of these, so only its messages tell them apart.
-_CONNECTION_DROPPED = "ERR_(EMPTY_RESPONSE|CONNECTION_RESET)|socket hang up|has been closed"
-_UNREACHABLE = "ECONNREFUSED|ERR_NAME_NOT_RESOLVED|ERR_UNSAFE_PORT|ERR_CERT_"
-_BAD_STEP = "while parsing (css )?selector|Unknown key|strict mode violation"
-_WHY_IT_WAITED = "is not |intercepts|did not find|outside of"
 
 
 async def perform(run: CellRun) -> CellRecord:
@@ -47,7 +34,7 @@ async def perform(run: CellRun) -> CellRecord:
             await _step(run, action, limit)
         await _final_checks(run, limit)
     except (StepFailed, Unjudged, Error, TimeoutError, GatesError) as error:
-        return await _stopped(run, error)
+        return await stopping.record_of(run, error)
     return run.record.build()
 
 
@@ -72,10 +59,8 @@ async def _step(run: CellRun, action: Action, limit: float) -> None:
         _refuse_emptied(action.argument, argument)
     if action.verb in _EXPECTATIONS:
         record.note_expected(_EXPECTATIONS[action.verb].format(argument))
-    performing = kind.perform(run, argument)
-    await asyncio.wait_for(
-        performing, None if action.verb == "run" else limit
-    )  # an entry has its own timeout
+    has_own_timeout = action.verb == "run"
+    await asyncio.wait_for(kind.perform(run, argument), None if has_own_timeout else limit)
     # What an action leads to takes time to come, so its picture is the next that is taken.
     if not record.steps[-1].screenshot:
         record.unpictured.append(record.current_step)
@@ -129,17 +114,13 @@ async def _final_checks(run: CellRun, limit: float) -> None:
     await asyncio.wait_for(judge_dialogs(run, last=True), limit)
     await asyncio.wait_for(_await_inert_text(run), limit)
     run.checks.collect_traffic()
-    if outage := _outage(run):
+    if outage := stopping.outage(run):
         raise outage
 
 
 async def _await_content(run: CellRun) -> None:
     """No step looks at this page, and an app that has drawn nothing would pass every audit."""
-
-    async def has_content() -> bool:
-        return not await run.finder.is_blank()
-
-    if not await run.finder.until_page(has_content):
+    if not await run.finder.until_page(run.finder.has_content):
         raise run.finder.blank_page()
 
 
@@ -155,104 +136,3 @@ async def _await_inert_text(run: CellRun) -> None:
         failure = await run.finder.not_found(Target(text))
         failure.step = step
         raise failure
-
-
-def _outage(run: CellRun) -> Unjudged | None:
-    """What would make any failure of the flow meaningless."""
-    sessions, app = run.users.all, run.env.app
-    if not app.is_up or any(session.traffic.refused for session in sessions):
-        return Unjudged("app:down", "the app is down", f"nothing answers at {app.url}")
-    if not run.env.browser.is_connected() or any(session.crashed for session in sessions):
-        return Unjudged("page:crashed", "the page or the browser crashed")
-    return None
-
-
-async def _stopped(run: CellRun, error: Exception) -> CellRecord:
-    """The record of a flow that did not reach its end."""
-    record = run.record
-    step = record.current_step if record.steps else None
-    if isinstance(error, StepFailed) and error.step is not None:
-        step = error.step
-    if isinstance(error, Error) and re.search(_CONNECTION_DROPPED, error.message):
-        await asyncio.sleep(0.2)  # a dying server drops its connections before its process is seen to end
-    is_hung = isinstance(error, TimeoutError)
-    if isinstance(error, PlaywrightTimeout) and step is not None:
-        is_hung = await run.session.is_hung()
-    problem = Unjudged("page:hung", "the page stopped answering") if is_hung else _problem(run, error)
-
-    screenshot = None
-    if step is not None:
-        if not is_hung and not _outage(run):
-            screenshot = await _last_look(run, problem, step)
-        if problem.rule != "auth:login-page":
-            run.checks.collect_traffic()
-    if outage := _outage(run):
-        problem = outage
-        record.forget_findings("network:failed", "page:exception", "console:error")
-
-    path, line = problem.place or (None, None)
-    if isinstance(problem, StepFailed):
-        assert step is not None
-        title = _FAILURE_TITLES[problem.rule].format(step=record.steps[step].text)
-        record.add_finding(
-            Observation(
-                problem.rule,
-                problem.severity,
-                title,
-                problem.detail,
-                path=path,
-                line=line,
-                screenshot=screenshot,
-                boxes={"found": problem.box} if problem.box else {},
-            ),
-            step,
-        )
-        record.end_step_as(step, "failed", problem.expected, problem.found)
-    else:
-        record.add_unjudged(
-            Observation(
-                problem.rule,
-                "high",
-                problem.title,
-                problem.detail,
-                path=path,
-                line=line,
-                screenshot=screenshot,
-            ),
-            step,
-        )
-        if step is not None:
-            record.end_step_as(step, "inconclusive")
-    return record.build(trace=None if outage or is_hung else await run.evidence.trace())
-
-
-async def _last_look(run: CellRun, problem: StepFailed | Unjudged, step: int) -> str | None:
-    """Check and picture the page that the flow stopped on. Returns the screenshot."""
-    # The page that a step failed on was reached too, but a login page is not the flow's own.
-    if isinstance(problem, StepFailed) or problem.rule == "step:ambiguous":
-        with contextlib.suppress(StepFailed, Unjudged, Error, TimeoutError):
-            await asyncio.wait_for(run.checks.check_page(), run.env.plan.settings.a11y_timeout)
-    if not run.record.steps[step].screenshot:
-        run.record.unpictured.append(step)
-    try:
-        return await run.evidence.screenshot("stopped")
-    except Error:
-        return None
-
-
-def _problem(run: CellRun, error: Exception) -> StepFailed | Unjudged:
-    """Whose fault an error is: the app's, which fails the flow, or another's."""
-    if isinstance(error, StepFailed | Unjudged):
-        return error
-    if not isinstance(error, Error):
-        return Unjudged("step:not-run", "a step could not run", str(error))
-    headline, *log = [line.strip(" -") for line in run.env.secrets.hide(error.message).splitlines()]
-    cause = re.sub(r"^\w+\.\w+: (Error: )?", "", headline)
-    if re.search(_UNREACHABLE, cause):
-        return Unjudged("app:down", "the app cannot be reached", cause)
-    if not run.record.steps or re.search(_BAD_STEP, cause):
-        return Unjudged("step:not-run", "a step could not run", cause)
-    if reasons := [line for line in log if re.search(_WHY_IT_WAITED, line)]:
-        # The HTML snippets in Playwright's log could hold a field's value.
-        cause += " " + re.sub(r"<(\w+).*>", r"<\1>", reasons[-1])
-    return StepFailed(cause)

@@ -52,7 +52,7 @@ def _collect(documents: Mapping[Path, Mapping[str, Any]], folder: Path) -> list[
 def _judge(catalog: Catalog, given: Sequence[Shard], folder: Path) -> tuple[FlowResult, ...]:
     caps = {flow: cap for shard in given for flow, cap in shard.caps.items()}
     commands = {flow: words for shard in given for flow, words in shard.commands.items()}
-    policy = compare.policy(catalog.root, catalog.settings("qa") or Settings(), caps)
+    policy = compare.policy(catalog.root, Settings.of(catalog), caps)
     by_flow: dict[str, list[CellRecord]] = {name: [] for name in caps}  # in the order of one run
     for shard in given:
         for cell in shard.cells:

@@ -58,11 +58,11 @@ class Plan:
 
 
 def settings_for(catalog: Catalog, options: Options) -> Settings:
-    settings: Settings = catalog.settings("qa") or Settings()
+    settings = Settings.of(catalog)
     if options.base_url:
         settings = dataclasses.replace(settings, app=None, seed=(), base_url=options.base_url)
     for name in options.viewports:
-        if name not in settings.sizes and (fault := devices.fault_in(name, settings.sizes)):
+        if fault := devices.fault_in(name, settings.sizes):
             raise GatesError(fault)
     return dataclasses.replace(settings, browser=options.browser or settings.browser)
 

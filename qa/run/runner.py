@@ -149,8 +149,19 @@ class Runner:
     async def browser(self) -> Browser:
         return await self._browsers.get()
 
-    async def cell(
-        self, flow: Flow, cell: Cell, turn: Turn, rerun: bool = False, around: Around | None = None
+    async def cells(
+        self, flow: Flow, cells: Sequence[Cell], turn: Turn, around: Around | None = None
+    ) -> list[CellRecord]:
+        """Run them all, and then again those whose zones disagree."""
+
+        async def run(chosen: Sequence[Cell], rerun: bool) -> list[CellRecord]:
+            return await asyncio.gather(*(self._cell(flow, cell, turn, rerun, around) for cell in chosen))
+
+        records = await run(cells, rerun=False)
+        return records + await run(zone_comparison.suspects(records), rerun=True)
+
+    async def _cell(
+        self, flow: Flow, cell: Cell, turn: Turn, rerun: bool, around: Around | None
     ) -> CellRecord:
         """Run it when `turn` lets it. If the app logged a traceback while others ran too, it runs again alone."""
         async with turn():
@@ -213,12 +224,8 @@ class Runner:
                 announce()
                 yield
 
-        async def run_cells(cells: Sequence[Cell], rerun: bool) -> list[CellRecord]:
-            return await asyncio.gather(*(self.cell(flow, cell, turn, rerun) for cell in cells))
-
         async with self.slots.taken(alone=True) if flow.written.serial else contextlib.nullcontext():
-            records = await run_cells(job.cells, rerun=False)
-            records += await run_cells(zone_comparison.suspects(records), rerun=True)
+            records = await self.cells(flow, job.cells, turn)
             if flow.written.instructions:
                 for cell in _one_for_each_zone(job.cells):
                     async with turn():
@@ -280,8 +287,7 @@ class Runner:
             self._plan, browser, app, {}, self._apps.secrets, self._known_looks, self._known_audits
         )
         # The widest viewport is the one most likely to show the login form without a menu to open.
-        settings = self._plan.settings
-        widest = max(settings.sizes, key=lambda viewport: devices.width_of(settings.screen_of(viewport)))
+        widest = devices.widest(self._plan.settings)
         for user in sorted(flow.users - app.logins.keys()):
             logging_in = logins.log_in(
                 env, user, replace(cell, viewport=widest), self._folder, self._scratch()

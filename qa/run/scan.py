@@ -24,11 +24,12 @@ from gates.reports.progress import Progress
 from gates.reports.wording import counted, some
 
 from ..browser import inpage
+from ..browser.channels import READS
 from ..browser.sessions import Session
 from ..flows.library import Action, Flow
 from ..flows.shapes import FlowFile
 from ..record import scanned
-from ..results import document, publish, records, verdict, zone_comparison
+from ..results import document, publish, records, verdict
 from ..results.problems import Unjudged
 from ..results.records import Cell, CellRecord, Observation
 from ..settings import Options, address
@@ -39,7 +40,6 @@ from .folders import open_workspace, results_folder
 from .interrupts import interruptibly
 from .runner import Runner
 
-_READS = ("GET", "HEAD", "OPTIONS")
 _FOLLOW_FROM_A_BLOCK = ("console:error", "page:exception", "network:failed")
 
 Origin = tuple[str, str]
@@ -138,21 +138,13 @@ class Crawl:
                     if self._reach.writes_flows:
                         headings.add(await asyncio.wait_for(scanned.heading_of(run), 10))
 
-        async def run_cells(cells: Sequence[Cell], rerun: bool) -> list[CellRecord]:
-            turn = self._runner.slots.taken
-            return await asyncio.gather(
-                *(self._runner.cell(flow, cell, turn, rerun, around) for cell in cells)
-            )
-
-        found = await run_cells(self._cells, False)
-        found += await run_cells(zone_comparison.suspects(found), True)
+        found = await self._runner.cells(flow, self._cells, self._runner.slots.taken, around)
         if blocked:
             found = [_kept_from_writing(record, blocked) for record in found]
         result = document.to_result(verdict.judge(found, self._folder))
         if page in self._named:
-            self._origins |= (
-                landed_on if page == self._named[0] else set()
-            )  # it may send everyone to https, or www
+            if page == self._named[0]:  # it may send everyone to https, or www
+                self._origins |= landed_on
         elif landed_on - self._origins:
             result, found = Result(page, "passed", needed=False, note="leads to another site"), []
         elif [finding.rule for finding in result.findings] == ["page:not-html"]:
@@ -166,7 +158,7 @@ async def _block_writes(session: Session, blocked: list[str]) -> None:
     async def guard(route: Route) -> None:
         request = route.request
         with contextlib.suppress(Error):  # the page may have closed
-            if request.method in _READS:
+            if request.method in READS:
                 await route.fallback()
                 return
             session.traffic.stubbed.add((request.method, request.url))

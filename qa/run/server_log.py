@@ -9,7 +9,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..browser.traffic import ServerError, text_is_allowed
+from ..browser.allowlists import text_is_allowed
+from ..browser.traffic import ServerError
 from ..results import tracebacks
 from ..results.records import CellRecord, Observation
 from ..results.stable_text import stable

@@ -60,13 +60,13 @@ async def not_see(run: CellRun, target: Target) -> None:
                 return False
         # A page that is still loading shows nothing, and that proves nothing.
         await _settle_past_login(run)
-        if not await targets.has_holder(run.page, target) or await run.finder.is_blank():
+        if not await targets.has_holder(run.page, target) or not await run.finder.has_content():
             return False
         return not await is_shown()
 
     if not await run.finder.until_page(is_absent):
         await _settle_past_login(run)
-        if await run.finder.is_blank():
+        if not await run.finder.has_content():
             raise run.finder.blank_page()
         if target.within and not await targets.has_holder(run.page, target):
             raise await run.finder.not_found(target.within)

@@ -9,7 +9,8 @@ from urllib.parse import unquote
 from playwright.async_api import Error
 
 from ..browser import inpage
-from ..browser.traffic import READ_PATIENCE, wildcards
+from ..browser.allowlists import wildcards
+from ..browser.traffic import READ_PATIENCE
 from ..flows import shapes
 from ..flows.shapes import Counted, Target
 from ..flows.values import picked
@@ -64,12 +65,11 @@ async def url(run: CellRun, wanted: str) -> None:
     pattern = wildcards(unquote(wanted))
 
     async def is_there() -> bool:
-        whole = unquote(run.page.url)
-        local = "/" + whole.removeprefix(run.env.app.url.rstrip("/") + "/")
-        forms = (
-            form for text in (whole, local) for form in (text, text.partition("#")[0], text.partition("?")[0])
-        )
-        return any(re.fullmatch(pattern, form) for form in forms)
+        for address in map(unquote, (run.page.url, run.env.app.route(run.page.url))):
+            forms = (address, address.partition("#")[0], address.partition("?")[0])
+            if any(re.fullmatch(pattern, form) for form in forms):
+                return True
+        return False
 
     if not await run.finder.until_page(is_there):
         raise StepFailed(
@@ -84,7 +84,7 @@ async def remember(run: CellRun, step: shapes.Remember) -> None:
     element = await run.finder.find(step, "read") if step.ways else None
 
     async def read() -> str | None:
-        text: str | None = run.page.url.removeprefix(run.env.app.url.rstrip("/"))
+        text: str | None = run.env.app.route(run.page.url)
         if element:
             text = await inpage.call_on(element, "value", step.attribute)
         return text and picked(text, step.pattern)

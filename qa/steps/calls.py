@@ -13,8 +13,8 @@ from playwright.async_api import Error, Route
 from gates.formats import textfile, yamlfile
 from gates.reports.secrets import spellings
 
+from ..browser.allowlists import url_matches
 from ..browser.sessions import Session
-from ..browser.traffic import url_matches
 from ..flows import shapes, values
 from ..results.problems import StepFailed, Unjudged
 from ..run.apps import trouble
@@ -56,7 +56,7 @@ async def request(run: CellRun, step: shapes.Call) -> None:
         max_redirects=0,
     )
     text = (await answer.body()).decode(errors="replace")
-    excerpt = " ".join(run.env.secrets.hide(text).split())[:300]
+    excerpt = run.excerpt(text)
     if answer.status not in (step.status or range(200, 300)):
         wanted = " or ".join(map(str, step.status)) or "2xx"
         raise StepFailed(

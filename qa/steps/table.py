@@ -12,7 +12,7 @@ from typing import Any, Literal
 from ..browser.targets import Purpose
 from ..pictures.step import looks
 from ..run.cell import CellRun
-from . import absence, actions, assertions, calls, messages, navigation, python
+from . import absence, actions, assertions, calls, mail, messages, navigation, python
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ STEPS: Mapping[str, StepKind] = {
     "screenshot": StepKind(assertions.screenshot, "reads"),
     "looks": StepKind(looks, "reads"),
     "dialog": StepKind(messages.dialog, "reads"),
-    "mail": StepKind(messages.mail, "reads"),
+    "mail": StepKind(mail.mail, "reads"),
     "run": StepKind(calls.run_entry, "leaves"),
     "request": StepKind(calls.request, "leaves"),
     "stub": StepKind(calls.stub, "reads"),
