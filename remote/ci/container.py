@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from gates.findings import Finding
 
@@ -31,14 +31,20 @@ class Container:
                 message = f"run: {self.engine} could not start {self._image.name} (status {status}): {said}"
                 raise NotRun(Finding("ci:not-run", message))
 
-    def command(self, inside: Sequence[str]) -> list[str]:
+    def command(self, inside: Sequence[str], marks: Iterable[tuple[str, str]] = ()) -> list[str]:
+        """The `marks` are variables by which `ending` can find its processes."""
         if self._image.is_kept:
-            return self._call("call", "exec", self._name, *inside)
+            flags = [f"--env={name}={value}" for name, value in marks]
+            return self._call("call", "exec", *flags, self._name, *inside)
         program, *arguments = self._image.entrypoint or [""]
         if program and arguments[-1:] == ["-c"]:  # `[/bin/sh, -c]` takes one text
             inside = [shlex.join(inside)]
         flags = [] if self._image.entrypoint is None else [f"--entrypoint={program}"]
         return self._run(flags, [*arguments, *inside])
+
+    def ending(self, mark: str) -> list[str]:
+        """Ending the engine's `exec` ends nothing in the container, so this command does it from inside."""
+        return self._call("end-step", self._name, script("end_step"), mark)
 
     @property
     def removal(self) -> list[str]:

@@ -12,6 +12,13 @@ call)
   trap 'kill -KILL $! 2>/dev/null; exit 143' TERM
   wait $!
   ;;
+end-step)
+  name=$1 program=$2 mark=$3
+  unset GATES_ATTEMPT
+  # Only the step's own user may read its variables, and only root may end what it started with `sudo`.
+  left=$("$engine" exec "$name" sh -c "$program" sh "$mark") ||
+    exec "$engine" exec --user=0 "$name" sh -c "$program" sh "$mark" $left
+  ;;
 remove)
   name=$1 image=$2 scripts=$3 tree=$4
   "$engine" kill "$name" >/dev/null 2>&1 # `rm --force` alone gives it ten seconds

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,6 +18,7 @@ _READ = ("steps", "env", "container", "defaults", "timeout-minutes", "strategy",
 # These say when GitHub runs a job, and what follows from it. None changes what its steps do.
 _SCHEDULING = ("if", "needs", "permissions", "concurrency", "outputs", "continue-on-error")
 _CONTAINER = ("image", "env", "options", "volumes")
+_DEFAULT_SECONDS = 6 * 3600  # GitHub's limit for a job
 
 
 def read(source: Source) -> CiJob:
@@ -48,7 +48,7 @@ def read(source: Source) -> CiJob:
         source.job,
         functools.partial(run.play, scope, (container, workflow, job), steps),
         shown=tuple(line for step in every for line in _shown(step)),
-        timeout=_minutes(scope, job) * 60,
+        timeout=scope.time_limit(job) or _DEFAULT_SECONDS,
         image=image.name if image else None,
         artifacts=tuple(str(paths).strip() for paths in uploads),
     )
@@ -75,14 +75,6 @@ def _container(scope: Scope, job: Any) -> Any:
         if key not in _CONTAINER:
             scope.refuse(f"container:{key}", container, key, "only GitHub can act on it")
     return container
-
-
-def _minutes(scope: Scope, job: Any) -> float:
-    minutes = scope.text(job, "timeout-minutes") or "360"
-    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", minutes):
-        scope.reject(job, "timeout-minutes", "`timeout-minutes` takes a number")
-        return 0
-    return float(minutes)
 
 
 def _shown(step: plan.Step) -> Iterator[str]:

@@ -105,8 +105,8 @@ def _step(scope: Scope, written: Any, depth: int) -> Step:
         step = _action(scope, step, depth) if action else _script(scope, step)
     if step.kind != "passed over":
         check_variables(scope, written)
-        for key in ("continue-on-error", "timeout-minutes"):
-            scope.value(written, key)
+        scope.value(written, "continue-on-error")
+        scope.time_limit(written)
     if step.kind in ("passed over", "setup", "upload") and written.get("id"):
         scope.not_run.add(str(written["id"]).lower())
     return step

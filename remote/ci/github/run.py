@@ -14,7 +14,7 @@ from gates.findings import Finding
 from ...steps import device
 from ...sync import artifacts, box_files
 from ..model import SCRIPT_FILE, Image, NotRun, Script, left_out, words
-from ..stage import Stage
+from ..stage import STEP_TIMED_OUT, Stage
 from . import files, plan, tools
 from .expressions import LATER
 from .plan import Step
@@ -146,6 +146,7 @@ class _Job:
         written = step.written
         counts = scope.text(written, "continue-on-error").lower() != "true"
         inputs = {key: scope.text(scope.mapping(written, "with"), key) for key in step.inputs}
+        seconds = scope.time_limit(written)
         _require_evaluated(scope)
         scope.known["github"]["action"] = str(written.get("id") or "__run")
         take = {
@@ -156,7 +157,10 @@ class _Job:
             "composite": self._composite,
         }
         had_judged = self.has_judged
-        ended = take[step.kind](step, scope, inputs) if step.kind in take else Ended()
+        with self._stage.limited(seconds) as limit:
+            ended = take[step.kind](step, scope, inputs) if step.kind in take else Ended()
+        if limit and limit.is_spent:  # a composite's own step may have allowed it
+            ended = replace(ended, status=STEP_TIMED_OUT)
         self.has_judged = (self.has_judged or step.kind in ("run", "emulator")) if counts else had_judged
         if ended.status and not counts:
             message = f"`{step.title}` exited with status {ended.status}, which `continue-on-error` allows"
@@ -169,7 +173,7 @@ class _Job:
             script = Script(text, plan.shell_words(shell, self._is_contained), self._variables(scope), cwd)
         except ValueError as error:
             raise NotRun(Finding("ci:not-run", f"run: {error}")) from None
-        return self._run(step, scope, script, step.written["run"].strip())
+        return self._run(scope, script, step.written["run"].strip())
 
     def _emulator(self, step: Step, scope: Scope, inputs: Mapping[str, str]) -> Ended:
         stage, source = self._stage, scope.source
@@ -187,7 +191,7 @@ class _Job:
             if line in source.ignore:
                 stage.findings.append(left_out(f"`{line}`, which is in `ignore`", "medium"))
                 continue
-            ended = self._run(step, scope, Script(line, _PLAIN_SH, env, inputs["working-directory"]), line)
+            ended = self._run(scope, Script(line, _PLAIN_SH, env, inputs["working-directory"]), line)
             outputs |= ended.outputs
             if ended.status:
                 return Ended(ended.status, outputs)
@@ -280,16 +284,15 @@ class _Job:
         status = self.take(action.steps, inner, own)
         return Ended(status, plan.outputs_of(inner, action.written))
 
-    def _run(self, step: Step, scope: Scope, script: Script, shown: str) -> Ended:
+    def _run(self, scope: Scope, script: Script, shown: str) -> Ended:
         stage, paths = self._stage, [scope.known["github"][name] for name in _STEP_FILES]
-        minutes = scope.text(step.written, "timeout-minutes")
         _require_evaluated(scope)
         for path in paths:
             stage.link.tell("write", path, "")
         stage.echo.say(f"$ {shown}")
         outputs = stage.echo.outputs = {}
         try:
-            status = stage.run(script, float(minutes) * 60 if minutes.replace(".", "", 1).isdigit() else None)
+            status = stage.run(script)
         finally:
             stage.echo.outputs = None
         env, folders, output = stage.read(*paths[:3])

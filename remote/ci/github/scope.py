@@ -51,6 +51,14 @@ class Scope:
         found = self.value(owner, key)
         return "" if found is LATER else as_text(found)
 
+    def time_limit(self, owner: Any) -> float | None:
+        """Its `timeout-minutes`, in seconds. As on GitHub, 0 sets none."""
+        minutes = self.text(owner, "timeout-minutes") or "0"
+        if not re.fullmatch(r"[0-9]*\.?[0-9]+", minutes):
+            self.reject(owner, "timeout-minutes", "`timeout-minutes` takes a number")
+            return None
+        return float(minutes) * 60 or None
+
     def holds(self, step: Any) -> Any:
         """Its `if`: True, False or LATER."""
         is_ignored = not _STATUS_ONLY.fullmatch(str(step.get("if") or "")) and self.source.ignores("if")

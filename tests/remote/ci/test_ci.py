@@ -1,3 +1,5 @@
+import json
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +20,19 @@ ENGINE = """printf '%s\\n' "$@" > "$SIDE/engine-$1"
 [ "$1" = run ] || exit 0
 while [ "$1" != -- ]; do shift; done; shift 2
 exec env -i PATH="$PATH" "$@"
+"""
+# What its `exec` starts is in a session of its own, and outlives the client, as in a container.
+KEPT_ENGINE = """[ "$1" = exec ] || exit 0
+shift
+while [ "${1#--}" != "$1" ]; do case $1 in --env=*) export "${1#--env=}" ;; esac; shift; done
+shift
+exec setsid --fork --wait "$@"
+"""
+# Holds the lock $SIDE/NAME for a minute. The second argument is a Python statement that runs first.
+HOLD = """import fcntl, os, signal, sys, time
+exec(sys.argv[2])
+fcntl.flock(held := open(sys.argv[1], "w"), fcntl.LOCK_EX)
+time.sleep(60)
 """
 
 
@@ -147,6 +162,47 @@ def test_one_container_serves_every_step_of_a_github_job(rig):
     assert "one\n$ echo two\ntwo" in rig.out
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="a container has Linux's /proc")
+@pytest.mark.parametrize("container", ["sdk", ""])
+def test_a_timed_out_steps_processes_end_before_the_next_step(rig, container):
+    rig.project.write("hold.py", HOLD)
+    hold = f"{sys.executable} -IS hold.py $SIDE"
+    stuck = f"""
+        {hold}/daemon 'os.fork() and os._exit(0); os.setsid()'
+        (env -i {hold}/orphan pass &)
+        {hold}/stubborn 'signal.signal(signal.SIGTERM, signal.SIG_IGN)'
+    """
+    probe = 'for name in earlier daemon orphan stubborn; do test -e "$SIDE/$name"; '
+    probe += 'flock -n "$SIDE/$name" true || echo "> $name runs"; done; kill "$(cat "$SIDE/pid")"'
+    steps = [
+        {"run": f'{hold}/earlier pass & echo $! > "$SIDE/pid"', "timeout-minutes": 1},
+        {"run": stuck, "timeout-minutes": 0.025},
+        {"run": probe, "if": "always()"},
+    ]
+    rig.project.write("ci.yml", json.dumps({"jobs": {"e2e": {"container": container, "steps": steps}}}))
+    rig.job(runner={"path": [rig.program("docker", KEPT_ENGINE)]}, ci=GITHUB)
+    assert rig.attempt("failed")["run"].exit_status == 143
+    assert [line for line in rig.out.splitlines() if line[0] == ">"] == ["> earlier runs"]
+
+
+@pytest.mark.parametrize(("as_root", "verdict"), [(0, "passed"), (1, "inconclusive")])
+def test_root_ends_what_the_steps_user_cannot_or_else_the_job_stops(rig, as_root, verdict):
+    engine = f"""[ "$1" = exec ] || exit 0
+        case $2 in
+        --env=*) exec sleep 60 ;;
+        --user=0) shift 8; echo "$@" > "$SIDE/ids"; exit {as_root} ;;
+        esac
+        [ "$4" != -c ] || {{ echo 41 42; exit 1; }}
+        shift 2; exec "$@"
+    """
+    steps = "{run: sudo stuck, timeout-minutes: 0.001, continue-on-error: true}, {run: echo next}"
+    rig.project.write("ci.yml", f"jobs: {{e2e: {{container: sdk, steps: [{steps}]}}}}")
+    rig.job(runner={"path": [rig.program("docker", engine)]}, ci=GITHUB)
+    rig.attempt(verdict)
+    assert rig.told("ids") == "41 42"
+    assert ("next" in rig.out) == (verdict == "passed")
+
+
 def test_podman_maps_the_boxs_user_to_the_containers():
     settings = Runner("host", "work", container=Engine("podman"))
     link = SimpleNamespace(runner=settings, token="t", tree="/tree", is_root=False)
@@ -216,6 +272,7 @@ def test_gitlabs_booleans_have_several_spellings(project, word, count):
         ("jobs: {e2e: {steps: [{uses: some/action@v1}, {run: a}]}}", "`some/action` cannot"),
         ("jobs: {e2e: {strategy: {matrix: '${{ needs.a.outputs.b }}'}, steps: [{run: a}]}}", "is computed"),
         ("jobs: {e2e: {steps: [{run: a, if: github.event.forced}]}}", "`github.event.forced` cannot"),
+        ("jobs: {e2e: {steps: [{run: a, timeout-minutes: 5m}]}}", "`timeout-minutes` takes a number"),
         ("jobs: {e2e: {uses: ./other.yml}}", "calls the workflow"),
         ("jobs: {e2e: {steps: [{uses: actions/checkout@v4}]}}", "no `run` step"),
     ],

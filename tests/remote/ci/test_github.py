@@ -118,6 +118,25 @@ def test_the_emulators_script_runs_a_line_at_a_time_even_if_its_action_is_ignore
     assert "left out: `exit 5`" in messages(result)
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        'uses: reactivecircus/android-emulator-runner@v2, with: {script: "sleep 0.2\\nsleep 0.2\\nsleep 0.2"}',
+        "uses: ./slow",
+    ],
+    ids=["emulator", "composite"],
+)
+def test_a_time_limit_is_for_the_whole_step(rig, step):
+    slow = "{run: sleep 1, shell: sh, continue-on-error: true}"
+    rig.project.write("slow/action.yml", f"runs: {{using: composite, steps: [{slow}]}}")
+    rig.project.write(
+        "ci.yml", f"jobs: {{e2e: {{steps: [{{run: ':'}}, {{{step}, timeout-minutes: 0.008}}]}}}}"
+    )
+    rig.job(ci=GITHUB)
+    rig.attempt("failed")
+    assert "the step timed out after 0.48s" in rig.out
+
+
 def test_a_setup_action_needs_its_tool_and_version_on_the_box(rig):
     rig.program("python", "echo Python 2.7.18")
     rig.program("python3.99", "echo '> Python 3.99.1'")
