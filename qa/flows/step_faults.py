@@ -11,7 +11,7 @@ from typing import Any
 from gates.errors import suggestion
 
 from . import values
-from .shapes import Looks, Seen, Target
+from .shapes import Call, Download, Drag, ExpectedDialog, ExpectedMail, Looks, Seen, Target
 
 
 def faults_in(verb: str, argument: Any) -> Iterator[str]:
@@ -26,7 +26,7 @@ def faults_in(verb: str, argument: Any) -> Iterator[str]:
         yield "a dismissed prompt takes no `value`; remove one of them"
     if verb == "see" and argument.count is not None and argument.nth is not None:
         yield "`nth` takes one match, so there is nothing to `count`; remove one of them"
-    if verb in ("dialog", "download", "mail") and not all(map(str.strip, argument.see)):
+    if not all(map(str.strip, _sought_off_the_page(argument))):
         yield "an empty text matches everything; say what to look for"
     if verb in ("run", "mail") and argument.pattern and not argument.variable:
         yield "`pattern` says what `as` keeps; add `as`"
@@ -39,6 +39,45 @@ def faults_in(verb: str, argument: Any) -> Iterator[str]:
             re.compile(argument.pattern)
         except re.error as error:
             yield f"`pattern` is not a regular expression: {error}"
+
+
+def emptied(written: Any, filled: Any) -> str | None:
+    """A text that the step looks for, as it is written, of which nothing is left once its values are filled in."""
+    for before, after in zip(_sought(written), _sought(filled), strict=True):
+        if before and not after.strip():
+            return before
+    return None
+
+
+def _sought(argument: Any) -> Iterator[str]:
+    """Each text that the step looks for, in any of its targets too."""
+    yield from _sought_off_the_page(argument)
+    if isinstance(argument, Target):
+        ways = argument.ways
+        is_a_field = "label" in ways or "placeholder" in ways  # so it may rightly hold nothing
+        yield from (value for way, value in ways.items() if not (way == "text" and is_a_field))
+    if isinstance(argument, Target | Drag):
+        masks = argument.mask if isinstance(argument, Looks) else ()
+        for inner in (*vars(argument).values(), *masks):
+            if isinstance(inner, Target):
+                yield from _sought(inner)
+
+
+def _sought_off_the_page(argument: Any) -> list[str]:
+    """In a dialog, a file, a message or an answer."""
+    texts: list[str | None]
+    match argument:
+        case ExpectedDialog():
+            texts = [*argument.see]
+        case Download():
+            texts = [argument.filename, *argument.see, *argument.not_see]
+        case ExpectedMail():
+            texts = [argument.to, argument.subject, *argument.see]
+        case Call():
+            texts = [*argument.see, *argument.not_see]
+        case _:
+            texts = []
+    return [text for text in texts if text is not None]
 
 
 def _target_faults(target: Target, *, optional: bool = False) -> Iterator[str]:

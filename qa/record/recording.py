@@ -98,9 +98,8 @@ def _plan(catalog: Catalog, request: Request) -> tuple[Plan, Path]:
     expects_any_page = [Action("url", "*")] if request.user == ANONYMOUS else []
     actions = (Action("goto", request.route), *expects_any_page)
     flow = Flow(path.stem, library.relative(path), FlowFile(user_context=request.user), actions)
-    options = replace(
-        options, viewports=(request.viewport or devices.widest(settings),), headed=not request.connect
-    )
+    viewport = request.viewport or devices.widest(settings)
+    options = replace(options, viewports=(viewport,), headed=not request.connect)
     settings = replace(settings, browser="chromium", browsers=tuple(filter(None, [request.connect])))
     job = Job(flow, plan.cells(flow, settings, options)[:1])
     return Plan(catalog, settings, options, (job,), logins), path

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Self
+from typing import Self, TypeVar
 
 from playwright.async_api import Page
+
+from gates.errors import GatesError
 
 from ..browser.screenshots import Screenshots
 from ..browser.sessions import PageState, Session
 from ..flows.library import Action, Flow
 from ..flows.shapes import Target
+from ..flows.step_faults import emptied
 from ..flows.values import Values, picked
 from ..results.problems import StepFailed
 from ..results.records import Cell
@@ -21,6 +24,7 @@ from .record_builder import RecordBuilder
 from .server_log import Excerpt
 from .users import Users
 
+T = TypeVar("T")
 _EXCERPT = 300  # characters
 
 
@@ -74,6 +78,13 @@ class CellRun:
     @property
     def later_actions(self) -> tuple[Action, ...]:
         return self.flow.actions[self.record.current_step + 1 :]
+
+    def filled(self, argument: T) -> T:
+        """A step's argument with its values. An empty text is in everything, so none is looked for."""
+        filled = self.values.fill(argument)
+        if written := emptied(argument, filled):
+            raise GatesError(f"`{written}` is empty, so there is nothing to look for; give it a value")
+        return filled
 
     def excerpt(self, text: str) -> str:
         """Its start, on one line and without secrets."""

@@ -54,9 +54,7 @@ async def _step(run: CellRun, action: Action, limit: float) -> None:
         run.checks.note_action()
         if run.log:
             run.log.note_step(record.current_step)
-    argument = run.values.fill(action.argument)
-    if isinstance(argument, Target):
-        _refuse_emptied(action.argument, argument)
+    argument = run.filled(action.argument)
     if action.verb in _EXPECTATIONS:
         record.note_expected(_EXPECTATIONS[action.verb].format(argument))
     has_own_timeout = action.verb == "run"
@@ -66,16 +64,6 @@ async def _step(run: CellRun, action: Action, limit: float) -> None:
         record.unpictured.append(record.current_step)
     if not acts and not _names_secret_next(run.later_actions):
         await run.evidence.screenshot_waiting_steps()
-
-
-def _refuse_emptied(written: Target, filled: Target) -> None:
-    """An empty text is in everything."""
-    for way, value in written.ways.items():
-        is_fields_value = way == "text" and (written.label or written.placeholder)
-        if value and not filled.ways[way].strip() and not is_fields_value:
-            raise GatesError(f"`{value}` is empty, so there is nothing to look for; give it a value")
-    if written.within and filled.within:
-        _refuse_emptied(written.within, filled.within)
 
 
 def _checks_after_next(run: CellRun) -> list[Action]:
@@ -89,7 +77,7 @@ def _aim_of(run: CellRun, action: Action) -> tuple[Target, Purpose] | None:
     if not purpose or not target.ways:
         return None
     try:
-        return run.values.fill(target), purpose
+        return run.filled(target), purpose
     except GatesError:  # the step itself reports it
         return None
 

@@ -32,13 +32,17 @@ async def note_absent(run: CellRun, checks: Sequence[Action]) -> None:
     run.absent_before = []
     expected = ""
     for action in checks:
-        if action.verb == "see":
-            expected += str(action.argument)
-        elif action.verb == "not_see" and not all(way in expected for way in action.argument.ways.values()):
+        if not _asks_for_absence(action):
+            expected += str(action.argument) if action.verb == "see" else ""
+        elif not all(way in expected for way in action.argument.ways.values()):
             with contextlib.suppress(GatesError, Error):  # the step itself reports it
-                target = run.values.fill(action.argument)
+                target = run.filled(action.argument)
                 if not await run.finder.search.is_written(target):
                     run.absent_before.append(target)
+
+
+def _asks_for_absence(action: Action) -> bool:
+    return action.verb == "not_see" or (action.verb == "see" and action.argument.count == 0)
 
 
 async def not_see(run: CellRun, target: Target) -> None:
@@ -162,7 +166,7 @@ class _Outlook:
 
 def _is_done_with_page(run: CellRun) -> bool:
     """Otherwise a long timer may take away what a later step needs, such as a notice with an Undo button."""
-    following = next(
-        (action.verb for action in run.later_actions if action.verb not in ("not_see", "url")), None
-    )
-    return following is None or following in _DISCARD_THE_PAGE
+    for action in run.later_actions:
+        if action.verb != "url" and not _asks_for_absence(action):
+            return action.verb in _DISCARD_THE_PAGE
+    return True

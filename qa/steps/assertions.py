@@ -65,7 +65,8 @@ async def url(run: CellRun, wanted: str) -> None:
     pattern = wildcards(unquote(wanted))
 
     async def is_there() -> bool:
-        for address in map(unquote, (run.page.url, run.env.app.route(run.page.url))):
+        whole = unquote(run.page.url)
+        for address in (whole, run.env.app.route(whole)):
             forms = (address, address.partition("#")[0], address.partition("?")[0])
             if any(re.fullmatch(pattern, form) for form in forms):
                 return True

@@ -64,10 +64,12 @@ async def request(run: CellRun, step: shapes.Call) -> None:
             expected=f"status {wanted}",
             found=f"status {answer.status}: {excerpt}",
         )
-    for words in (*step.see, *step.not_see):
-        holds = bool(re.search(_with_whole_numbers(words) if words in step.see else spellings(words), text))
-        if holds != (words in step.see):
-            raise StepFailed(f'the answer {"holds" if holds else "lacks"} "{words}": {excerpt}')
+    for words in step.see:
+        if not re.search(_with_whole_numbers(words), text):
+            raise StepFailed(f'the answer lacks "{words}": {excerpt}')
+    for words in step.not_see:
+        if re.search(spellings(words), text):
+            raise StepFailed(f'the answer holds "{words}": {excerpt}')
 
 
 def _with_whole_numbers(words: str) -> str:

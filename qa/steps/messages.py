@@ -84,10 +84,12 @@ async def download(run: CellRun, step: shapes.Download) -> None:
         raise StepFailed(f"the file is named {name}, not {step.filename}")
     if step.see or step.not_see:
         text = await _text_of(run, file)
-        for words in (*step.see, *step.not_see):
-            holds = await _file_holds(run, name, text, words)
-            if holds != (words in step.see):
-                raise StepFailed(f'{name} {"holds" if holds else "lacks"} "{words}": {run.excerpt(text)}')
+        for words in step.see:
+            if not await _file_holds(run, name, text, words):
+                raise StepFailed(f'{name} lacks "{words}": {run.excerpt(text)}')
+        for words in step.not_see:
+            if await _file_holds(run, name, text, words):
+                raise StepFailed(f'{name} holds "{words}": {run.excerpt(text)}')
 
 
 async def _text_of(run: CellRun, file: Download) -> str:

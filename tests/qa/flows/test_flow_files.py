@@ -9,7 +9,7 @@ import yaml
 from gates.catalog import loading
 from gates.errors import GatesError
 from gates.qa import hooks
-from gates.qa.flows import shapes
+from gates.qa.flows import shapes, step_faults, values
 from gates.qa.run import plan
 from gates.qa.settings import Options
 from gates.qa.steps import table
@@ -40,6 +40,8 @@ def planned(site, **options):
         (STEPS + "- click: {nth: 1}", "3:3", "what it is aimed at"),
         (STEPS + "- not_see: {role: buton}", "3:3", "did you mean `button`"),
         (STEPS + "- see: ''", "3:3", "matches everything"),
+        (STEPS + "- request: {url: /, see: ''}", "3:3", "matches everything"),
+        (STEPS + "- download: {reads: A, not_see: ''}", "3:3", "matches everything"),
         (STEPS + "- fill: {label: Name}", "3:3", "lacks `value`"),
         (STEPS + "- see: ${uniqe}", "3:3", "did you mean `unique`"),
         (STEPS + "- see: ${NOT_SET_ANYWHERE}", "3:3", "NOT_SET_ANYWHERE is not set"),
@@ -113,6 +115,31 @@ def test_text_arrives_as_it_was_typed(site):
     assert list(map(str, actions)) == ["goto /", 'see "no"', 'see "12:30"', 'see "1.10"', "reload"]
 
 
+@pytest.mark.parametrize(
+    ("step", "is_refused"),
+    [
+        ("request: {url: /, see: X}", True),
+        ("download: {reads: A, not_see: X}", True),
+        ("download: {reads: A, filename: X}", True),
+        ("dialog: X", True),
+        ("mail: X", True),
+        ("mail: {subject: X}", True),
+        ("drag: {from: A, to: X}", True),
+        ("persists: {text: A, via: {reads: B, within: X}}", True),
+        ("looks: {name: a, mask: [X]}", True),
+        ("see: {label: A, text: X}", False),
+        ("fill: {label: A, value: X}", False),
+    ],
+)
+def test_no_step_looks_for_a_value_that_comes_out_empty(site, monkeypatch, step, is_refused):
+    monkeypatch.setenv("EMPTY", "")
+    site.configure(env={"SMTP_PORT": "{qa.mail.port}"})
+    site.flows(a=f"{STEPS}- " + step.replace("X", "'${EMPTY}'"))
+    written = planned(site).jobs[0].flow.actions[-1].argument
+    filled = values.given(written, {"EMPTY": ""})
+    assert step_faults.emptied(written, filled) == ("${EMPTY}" if is_refused else None)
+
+
 def test_selection_brings_what_is_required(site):
     site.configure(viewports={"desktop": "1440x900", "mobile": "375x812"}, timezones=["UTC", "Asia/Tokyo"])
     site.flows(a="route: /\nrequires: b\ngroup: g", b="route: /\nviewports: desktop", c="route: /")
@@ -149,6 +176,9 @@ def test_validate_and_citations_read_the_flows(site):
 
 def test_the_schema_takes_real_flows_and_refuses_a_mistyped_step(site):
     schema = json.loads(site.gates("schema", "flow").stdout)
+    kind = jsonschema.validators.validator_for(schema)
+    kind.check_schema(schema)
+    validate = kind(schema).validate
     flows = [
         *REPOSITORY.glob("examples/shop/qa/**/*.yaml"),
         *REPOSITORY.glob("benchmarks/qa_admin/qa/**/*.yaml"),
@@ -156,9 +186,9 @@ def test_the_schema_takes_real_flows_and_refuses_a_mistyped_step(site):
     ]
     assert len(flows) > 10
     for path in flows:
-        jsonschema.validate(json.loads(json.dumps(yaml.safe_load(path.read_text()), default=str)), schema)
+        validate(json.loads(json.dumps(yaml.safe_load(path.read_text()), default=str)))
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate({"steps": [{"clik": "Save"}]}, schema)
+        validate({"steps": [{"clik": "Save"}]})
 
 
 def test_every_step_of_the_schema_is_performed():

@@ -19,6 +19,12 @@ def test_late_and_outside_faults_are_found_and_blamed_on_their_own_flow(site, mo
                 way: fails(f"/outcome#{way}", "click: Pay, not_see: Payment failed", "failed", **slowly)
                 for way in late
             },
+            "none-counted": fails(
+                "/outcome#notice",
+                "click: Pay, see: {text: Payment failed, count: 0}",
+                "closed itself",
+                **slowly,
+            ),
             "spinner": passes("/outcome#spinner", "click: Pay, not_see: Paying"),
             "fading": passes("/outcome#fading", "click: Pay, see: Paid, click: Undo, see: Undone"),
             "loading": passes("/loading", "click: Start"),

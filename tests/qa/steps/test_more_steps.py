@@ -98,6 +98,7 @@ def test_each_step_passes_and_fails(site, monkeypatch):
             "audited": fails("/board", "python: 'qa/steps.py:spoil'", "", ["a11y:label"]),
             "forget": (flow("/", "python: 'qa/steps.py:forget'"), "inconclusive", ["step:not-run"], "await"),
             "emptied": (flow("/", "not_see: '${EMPTY}'"), "inconclusive", ["step:not-run"], "is empty"),
+            "both": fails("/", "request: {url: /stock.csv, see: tea, not_see: tea}", 'holds "tea"'),
             "part-of-a-number": fails(
                 "/", "request: {url: /stock.csv, see: ['tea,3', '3,4']}", 'lacks "3,4"'
             ),

@@ -129,6 +129,7 @@ FAILING = {
     "css-menu": ("route: /menu\nsteps: [hover: Menu]", ["a11y:label"]),
     "no-holder": (BRIEFLY + FORM + "- not_see: {text: Eat, within: Plum}", ["step:failed"]),
     "wrong-url": (BRIEFLY + FORM + "- url: /for", ["step:failed"]),
+    "other-site": (BRIEFLY + "route: /away\nsteps: [click: Away, url: /*/zone]", ["step:failed"]),
     "late-text": ("timeout: 2s\nroute: /late-text\nsteps: [not_see: Classified]", ["step:failed"]),
     "redirected-request": ("steps: [request: /private]", ["step:failed"]),
     "lost": (BRIEFLY + "route: /once\nsteps: [persists: First time]", ["persistence:reload"]),
