@@ -118,10 +118,10 @@ def _is_bookkeeping(statement: Node) -> bool:
         call = trees.parts(first)[0] if first.type == "await" else first
         return call.type == "call" and is_skipped(call)
     name, following = trees.field_text(first, "left"), statement.next_named_sibling
-    if re.fullmatch(rb"__\w+__|TYPE_CHECKING", name) or trees.field_text(first, "type").endswith(
-        b"TypeAlias"
-    ):
+    if re.fullmatch(rb"__\w+__|TYPE_CHECKING", name):
         return True
+    if trees.field_text(first, "type").endswith(b"TypeAlias"):
+        return not tokens.has_a_python_call(first)
     module = statement.parent
     if module and module.type == "module" and name in python_essence.type_aliases(trees.text(module)):
         return True

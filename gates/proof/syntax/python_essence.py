@@ -1,4 +1,7 @@
-"""What is left of Python code without its comments, docstrings, types, version number and layout."""
+"""What is left of Python code without its comments, docstrings, types, version number and layout.
+
+A type that holds a call, such as `Annotated[User, Depends(admin)]`, is logic, and stays.
+"""
 
 from __future__ import annotations
 
@@ -38,7 +41,7 @@ def essence(source: bytes) -> str | None:
         mentioned = _names_in(module)
         aliases = _aliases(module)
         module.body = [s for s in module.body if not (_is_version(s) or s in aliases.values())]
-        _WithoutTypes().visit(module)
+        _WithoutTypes(_names_of_cast(module)).visit(module)
         module.body = _with_plain_imports(module.body, _names_in(module), mentioned)
         return ast.dump(module)
     except RecursionError:
@@ -52,6 +55,9 @@ def type_aliases(source: bytes) -> frozenset[bytes]:
 
 
 class _WithoutTypes(ast.NodeTransformer):
+    def __init__(self, casts: set[str]) -> None:
+        self._casts = casts
+
     def visit_Expr(self, node: ast.Expr) -> Any:
         """Docstrings, and the `...` of an empty body."""
         return None if isinstance(node.value, ast.Constant) else self.generic_visit(node)
@@ -63,12 +69,13 @@ class _WithoutTypes(ast.NodeTransformer):
         return ast.Constant(node.value)  # without the `u` of u"text"
 
     def visit_arg(self, node: ast.arg) -> Any:
-        return ast.arg(node.arg)
+        return node if _has_a_call(node) else ast.arg(node.arg)
 
     def visit_FunctionDef(self, node: Function) -> Any:
         if "overload" in map(_last_name, node.decorator_list):
             return None
-        node.returns = None
+        if node.returns and not _has_a_call(node.returns):
+            node.returns = None
         node.decorator_list = [d for d in node.decorator_list if _last_name(d) not in ("override", "final")]
         return self.generic_visit(node)
 
@@ -76,9 +83,8 @@ class _WithoutTypes(ast.NodeTransformer):
 
     def visit_ClassDef(self, node: ast.ClassDef) -> Any:
         """Where a decorator or a base may make fields of the annotated names, those names count."""
-        if {"Protocol", "TypedDict"}.intersection(map(_last_name, node.bases)) and not any(
-            isinstance(member, Function) and self.visit(member) and member.body for member in node.body
-        ):
+        is_a_type = {"Protocol", "TypedDict"}.intersection(map(_last_name, node.bases))
+        if is_a_type and not any(map(self._is_logic, node.body)):
             return None
         node.bases = [base for base in node.bases if _last_name(base) != "Generic"]
         if node.decorator_list or node.bases:
@@ -86,8 +92,15 @@ class _WithoutTypes(ast.NodeTransformer):
             node.body += [ast.Expr(field) for field in fields]
         return self.generic_visit(node)
 
+    def _is_logic(self, member: ast.stmt) -> bool:
+        if isinstance(member, Function):
+            return bool(self.visit(member) and member.body)
+        return _has_a_call(member)
+
     def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
-        if node.value is None or _last_name(node.annotation) == "TypeAlias":
+        if _has_a_call(node.annotation):
+            return self.generic_visit(node)
+        if node.value is None or (_last_name(node.annotation) == "TypeAlias" and not _has_a_call(node.value)):
             return None
         return self.visit(ast.Assign([node.target], node.value))
 
@@ -102,8 +115,29 @@ class _WithoutTypes(ast.NodeTransformer):
         return node.orelse if _last_name(node.test) == "TYPE_CHECKING" else node
 
     def visit_Call(self, node: ast.Call) -> Any:
-        is_cast = ast.unparse(node.func) in ("cast", "typing.cast", "t.cast") and len(node.args) == 2
+        is_cast = ast.unparse(node.func) in self._casts and len(node.args) == 2
         return self.visit(node.args[1]) if is_cast else self.generic_visit(node)
+
+
+def _names_of_cast(module: ast.Module) -> set[str]:
+    """How the module calls typing's `cast`. Other libraries have one that does something."""
+    of_typing: set[str] = set()
+    of_others: set[str] = set()
+    for node in ast.walk(module):
+        if isinstance(node, ast.Import):
+            for alias in node.names:
+                names = of_typing if alias.name in _MODULES_OF_TYPES else of_others
+                names.add(f"{alias.asname or alias.name}.cast")
+        elif isinstance(node, ast.ImportFrom):
+            for alias in node.names:
+                is_cast = alias.name == "cast" and node.module in _MODULES_OF_TYPES
+                names = of_typing if is_cast else of_others
+                names.add(alias.asname or alias.name)
+    return of_typing - of_others
+
+
+def _has_a_call(node: ast.AST) -> bool:
+    return any(isinstance(part, ast.Call) for part in ast.walk(node))
 
 
 def _with_plain_imports(body: list[ast.stmt], used: set[str], mentioned: set[str]) -> list[ast.stmt]:
@@ -159,12 +193,10 @@ def _aliases(module: ast.Module) -> dict[str, ast.stmt]:
             return is_type(value.left) or is_type(value.right)
         return isinstance(value, ast.Subscript) and re.split(r"[.\[]", ast.unparse(value))[0] in generics
 
-    # A call, as in `Annotated[int, Field(gt=0)]`, is logic.
     return {
         _last_name(node.targets[0]): node
         for node in module.body
-        if isinstance(node, ast.Assign) and is_type(node.value)
-        if not any(isinstance(part, ast.Call) for part in ast.walk(node))
+        if isinstance(node, ast.Assign) and is_type(node.value) and not _has_a_call(node)
     }
 
 

@@ -69,8 +69,10 @@ def is_inert(node: Node) -> bool:
     kind = node.type
     if not node.is_named:
         return False
-    if kind in _TYPES or kind in _LAYOUT:
+    if kind in _LAYOUT:
         return True
+    if kind in _TYPES:
+        return not has_a_python_call(node)
     if kind in ("import_statement", "export_statement", "import_specifier", "export_specifier"):
         declaration = node.child_by_field_name("declaration")
         return is_inert(declaration) if declaration else any(part.type == "type" for part in node.children)
@@ -79,6 +81,11 @@ def is_inert(node: Node) -> bool:
     if kind == "required_parameter":
         return trees.field_text(node, "pattern") == b"this"
     return kind == "expression_statement" and _is_docstring(node)
+
+
+def has_a_python_call(node: Node) -> bool:
+    """A type that has one is logic, as in `Annotated[User, Depends(admin)]`."""
+    return b"(" in trees.text(node) and any(part.type == "call" for part in trees.walk(node))
 
 
 def changed(old: Node | None, new: Node) -> list[Token]:

@@ -9,6 +9,7 @@ SAME = [
     ("py", "def f(a, b=1): return a", "from typing import Any\ndef f(a: Any, b: int = 1) -> Any: return a"),
     ("py", "x = f(y)", "from .kinds import K\nfrom typing import cast\nx: K = cast(K, f(y))"),
     ("py", "", "import typing as t\nT = t.TypeVar('T')\nif t.TYPE_CHECKING:\n    import a\n"),
+    ("py", "x = y", "import typing as t\nfrom typing import cast as c\nx = t.cast(int, c(int, y))"),
     ("py", "Pair = tuple[int, int]", "Pair = tuple[int, str] | None"),
     ("py", "import b, a\na.x(b)", "import a\nimport b\na.x(b)"),
     ("py", "__version__ = '1.0'\nVERSION = (1, 0)", "__version__ = '1.1rc1'\nVERSION = (1, 1)"),
@@ -56,6 +57,24 @@ DIFFERENT = [
     ("ts", "class A { constructor(x) {} }", "class A { constructor(private x) {} }"),
     ("ts", "enum A { B }", "enum A { C, B }"),
     ("go", "a", "a "),
+]
+
+# Each of these looks like a type, and runs.
+DIFFERENT += [
+    ("py", source % "admin", source % "anyone")
+    for source in (
+        "def f(user: Annotated[User, Depends(%s)]): return user",
+        "def f(*, user: t.Annotated[User, Depends(%s)] = None): return user",
+        "def f() -> Annotated[User, Shown(%s)]: return 1",
+        "def f[T](user: Annotated[T, Depends(%s)]): return user",
+        "class A(Model):\n    user: Annotated[User, Checked(%s)]",
+        "class A(Model):\n    user: Annotated[User, Checked(%s)] = None",
+        "class A(TypedDict):\n    user: Annotated[User, Checked(%s)]",
+        "Who: TypeAlias = Annotated[User, Depends(%s)]",
+        "type Who = Annotated[User, Depends(%s)]",
+        "from sqlalchemy import cast\nx = cast(%s, Text)",
+        "import typing\nimport sqlalchemy as t\nx = t.cast(%s, Text)",
+    )
 ]
 
 
