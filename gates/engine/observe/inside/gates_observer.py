@@ -18,16 +18,21 @@ if TYPE_CHECKING:
     from typing import Any
 
 SETTING = "GATES_OWNER_OBSERVER"  # for each run that is watching, a line with its notes and one with its top
-TESTS = (
-    "GATES_OWNER_TESTS"  # with `cache: tests`, the folder through which `gates_pytest` talks to the engine
-)
+# With `cache: tests`, the folder through which `gates_pytest` talks to the engine.
+TESTS = "GATES_OWNER_TESTS"
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + "/"
 _NOT_FILES = (_STANDARD_LIBRARY, "/proc/", "/dev/", "/sys/")
 # The standard library's functions that call `stat` only to learn whether a path exists, and as what.
 _PROBES = frozenset(
     ("exists", "lexists", "isfile", "isdir", "islink", "is_file", "is_dir", "is_symlink", "ismount")
 ) | {"realpath", "_joinrealpath", "resolve", "samefile", "_path_is_mode_type", "find_spec"}
+# In the order in which they can be loaded: the folder is no longer on the path for one to import another.
+_PLUGIN_MODULES = (
+    *("gates_calls", "gates_state", "gates_storers", "gates_uses"),
+    *("gates_file_reads", "gates_leftovers", "gates_pytest"),
+)
 _OUR_FOLDER = "/observe/inside"
+_NOTED_WORDS = 12  # of a command line, which is enough for the options of an interpreter
 _MAPPING_CODE = ("os", "_collections_abc", "collections.abc", __name__)
 # Tests replace these with mocks and fake file systems.
 _open, _write, _close, _getcwd, _getframe = posix.open, posix.write, posix.close, posix.getcwd, sys._getframe
@@ -65,9 +70,8 @@ class Observer:
     def is_project(self, file: str) -> bool:
         """Whether code from this file is the project's own, and not installed."""
         if file not in self._is_project:
-            is_foreign = file.startswith(("<", _STANDARD_LIBRARY, sys.prefix + "/bin/")) or _is_installed(
-                file
-            )
+            is_pythons = file.startswith(("<", _STANDARD_LIBRARY, sys.prefix + "/bin/"))
+            is_foreign = is_pythons or _is_installed(file)
             self._is_project[file] = not is_foreign and (file.startswith(self._tops) or self._leads_in(file))
         return self._is_project[file]
 
@@ -181,9 +185,10 @@ class Observer:
         else:
             self.note("x", name)
         variables = os.environ if env is None else env
-        is_hidden = any(word in ("-I", "-E", "-S", "-Ic", "-Im") for word in words[1:4])
-        if is_hidden or SETTING not in variables or _OUR_FOLDER not in variables.get("PYTHONPATH", ""):
+        path, node_options = variables.get("PYTHONPATH", ""), variables.get("NODE_OPTIONS", "")
+        if SETTING not in variables or _OUR_FOLDER not in path or _OUR_FOLDER not in node_options:
             self.note("u", name)
+        self.note("a", " ".join([name, *words[1:_NOTED_WORDS]]))
         if name.endswith("sh") and words[1:2] == ["-c"]:
             self.note("c", " ".join(words[2:3]))
 
@@ -289,7 +294,7 @@ def _watch_variables(load: Callable[[str], Any] | None) -> None:
 
     def noting_get(environ: Any, name: Any) -> Any:
         if load and name == "PYTEST_PLUGINS" and "gates_pytest" not in sys.modules and _is_asked_by_pytest():
-            for module in ("gates_calls", "gates_state", "gates_storers", "gates_pytest"):
+            for module in _PLUGIN_MODULES:
                 load(module)
             return ",".join(filter(None, (environ.get(name), "gates_pytest")))
         observer.variable_read(name)

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import _posixsubprocess
 import inspect
 import marshal
 import os
@@ -13,64 +12,31 @@ import sys
 from array import array
 from collections import defaultdict
 from collections.abc import Generator
-from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 if TYPE_CHECKING:
-    from gates.engine.observe.inside import gates_calls, gates_observer, gates_state, gates_storers
+    from gates.engine.observe.inside import (
+        gates_calls,
+        gates_file_reads,
+        gates_leftovers,
+        gates_observer,
+        gates_uses,
+    )
 else:  # `gates_observer` has loaded them
     import gates_calls
+    import gates_file_reads
+    import gates_leftovers
     import gates_observer
-    import gates_state
-    import gates_storers
+    import gates_uses
 
 _OBSERVER = gates_observer.observer
-# What a file is read through on the project's behalf. Any other module, such as a template engine, may keep it.
-_PLAIN_READERS = frozenset(
-    (
-        *(
-            "gates_observer",
-            "gates_pytest",
-            "os",
-            "genericpath",
-            "pathlib",
-            "io",
-            "codecs",
-            "shutil",
-            "contextlib",
-        ),
-        *("importlib", "pkgutil", "configparser", "gzip", "zipfile", "tarfile", "filecmp", "sqlite3"),
-    )
-)
-# They look at each test's `tmp_path` to tidy up, which is no use of what that test left there.
-_TEMPORARY_FOLDER_KEEPERS = ("_pytest.pathlib", "_pytest.tmpdir")
-_STARTING = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.exec", "os.fork", "os.forkpty")
 _WIDE_OPTIONS = (
-    "lf",
-    "stepwise",
-    "stepwise_skip",
-    "collectonly",
-    "setuponly",
-    "setupplan",
-    "usepdb",
-    "trace",
+    *("lf", "stepwise", "stepwise_skip"),
+    *("collectonly", "setuponly", "setupplan"),
+    *("usepdb", "trace"),
 )
-
-
-class Use:
-    """What a test, the tests of a file, or all tests depend on."""
-
-    def __init__(self) -> None:
-        self.functions: set[gates_calls.Function] = set()
-        self.files: set[str] = set()
-        self.unseen = ""  # why it may depend on anything
-
-    def add(self, other: Use) -> None:
-        self.functions |= other.functions
-        self.files |= other.files
-        self.unseen = self.unseen or other.unseen
 
 
 class Recorder:
@@ -80,28 +46,22 @@ class Recorder:
             skipped_files, reused = marshal.load(file)
         self._skipped_files, self._reused = set(skipped_files), set(reused)
         self._refusal = ""  # why this session can neither reuse tests nor be recorded
-        self._by_all, self._by_file = Use(), defaultdict[str, Use](Use)
-        self._current = self._by_all
-        self._outer: list[Use] = []  # what is current again when a wider fixture's code ends
-        self._fixture_values: dict[object, gates_state.State] = {}
-        self._makers: set[tuple[str, frozenset[gates_calls.Function]]] = set()  # of each leftover, by file
-        self._writers: dict[str, Use] = {}  # by the path that a test wrote
-        self._source_readers = defaultdict[str, set[gates_calls.Function]](set)
+        self._uses = gates_uses.Uses()
+        self._outer: list[gates_uses.Use] = []  # what is current again when a wider fixture's code ends
+        self._reads = gates_file_reads.FileReads(self._uses)
+        self._leftovers = gates_leftovers.Leftovers(self._uses, self._reads)
         self._numbers: dict[gates_calls.Function, int] = {}
         self._collected: dict[str, str] = {}  # each test's file
         self._outcomes: dict[str, str] = {}
         self._seconds: dict[str, float] = defaultdict(float)
         self._records: dict[str, tuple[bytes, list[str], str]] = {}
         self._test_files: set[str] = set()
-        self._root = self._file = ""  # pytest's root, and the file of the test that is running
-        self._calls: list[gates_calls.Calls] = []  # that test's so far
-        self._unswept: list[gates_calls.Calls] = []  # those of the tests since the last sweep
-        self._unswept_uses: list[Use] = []
-        self._state = gates_state.State(_OBSERVER.is_project)
+        self._root = ""  # pytest's
+        self._calls: list[gates_calls.Calls] = []  # those of the running test so far
         for module in list(sys.modules.values()):  # nothing saw what these ran
             if (path := getattr(module, "__dict__", {}).get("__file__")) and _OBSERVER.is_project(path):
-                self._by_all.files.add(path)
-        self._listen()
+                self._uses.by_all.files.add(path)
+        self._reads.start()
         self._tracer = gates_calls.start(_OBSERVER.is_project)
         _OBSERVER.handlers["sys.setprofile"] = self._tracer.replaced
 
@@ -110,12 +70,11 @@ class Recorder:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: Any) -> None:
         coverage = sys.modules.get("coverage")
+        wide_options = [name for name in _WIDE_OPTIONS if getattr(session.config.option, name, None)]
         if coverage and coverage.Coverage.current():
             self._refusal = "coverage is measured"
-        elif option := next(
-            (name for name in _WIDE_OPTIONS if getattr(session.config.option, name, None)), None
-        ):
-            self._refusal = f"pytest's `{option}` option is set"
+        elif wide_options:
+            self._refusal = f"pytest's `{wide_options[0]}` option is set"
         if self._refusal:
             self._skipped_files, self._reused = set(), set()
             self._tracer.stop()
@@ -153,15 +112,14 @@ class Recorder:
         if self._refusal:
             yield
             return
-        self._cut(self._by_all)
-        self._state.add_modules(self._test_files)
-        self._state.add_test_file(str(item.path))
-        self._file, self._current, self._calls = str(item.path), Use(), []
+        self._cut(self._uses.by_all)
+        self._leftovers.before_test(str(item.path), self._test_files)
+        self._uses.file, self._uses.current, self._calls = str(item.path), gates_uses.Use(), []
         self._tracer.resume()
         yield
-        use, self._current = self._current, self._by_all
+        use, self._uses.current = self._uses.current, self._uses.by_all
         self._calls.append(self._cut(use))
-        self._share_leftovers(use)
+        self._leftovers.after_test(use, self._calls)
         use.unseen = use.unseen or self._why_unseen(item, use)
         self._records[item.nodeid] = self._packed(use)
         self._tracer.resume()
@@ -172,11 +130,11 @@ class Recorder:
         if fixturedef.scope == "function" or self._refusal:
             yield
             return
-        is_for_file = fixturedef.scope in ("class", "module") and self._current is not self._by_all
-        users = self._by_file[self._file] if is_for_file else self._by_all
+        is_for_file = fixturedef.scope in ("class", "module") and self._uses.current is not self._uses.by_all
+        users = self._uses.by_file[self._uses.file] if is_for_file else self._uses.by_all
 
         def tearing_down() -> None:
-            self._fixture_values.pop(fixturedef, None)
+            self._leftovers.forget_fixture(fixturedef)
             self._enter(users)
 
         fixturedef.addfinalizer(self._leave)  # finalizers run in reverse order
@@ -185,8 +143,8 @@ class Recorder:
         is_projects = bool(self._leave().codes)
         fixturedef.addfinalizer(tearing_down)
         if is_projects and fixturedef.cached_result:
-            place = gates_state.Place(self._file if is_for_file else "", (fixturedef.argname,), depth=1)
-            self._fixture_values[fixturedef] = self._state.of_value(fixturedef.cached_result[0], place)
+            value, file = fixturedef.cached_result[0], self._uses.file if is_for_file else ""
+            self._leftovers.watch_fixture(fixturedef, fixturedef.argname, value, file)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         so_far = self._outcomes.get(report.nodeid, "passed")
@@ -201,10 +159,7 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
-        self._sweep()
-        self._state = gates_state.State(
-            _OBSERVER.is_project
-        )  # pytest is about to collect garbage, five times
+        self._leftovers.finish()
         if session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and self._has_reused(session):
             session.exitstatus = pytest.ExitCode.OK
         if session.exitstatus not in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED):
@@ -212,9 +167,9 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self, config: Any) -> None:
-        self._cut(self._by_all)
+        self._cut(self._uses.by_all)
         self._tracer.stop()
-        _OBSERVER.listener = None
+        self._reads.stop()
         report = getattr(config.option, "xmlpath", None)
         session = {
             "is_worker": hasattr(config, "workerinput"),
@@ -225,11 +180,11 @@ class Recorder:
             "outcomes": self._outcomes,
             "seconds": dict(self._seconds),
             "tests": self._records,
-            "by_file": {file: self._packed(use) for file, use in self._by_file.items()},
-            "by_all": self._packed(self._by_all),
+            "by_file": {file: self._packed(use) for file, use in self._uses.by_file.items()},
+            "by_all": self._packed(self._uses.by_all),
             "functions": list(self._numbers),
             "test_files": self._test_files,
-            "makers": self._makers,
+            "makers": self._leftovers.makers,
         }
         path = os.path.join(self._folder, f"session-{os.getpid()}")
         with open(path + ".part", "wb") as file:
@@ -242,33 +197,33 @@ class Recorder:
             self._skipped_files or (self._reused if is_controller else self._reused & self._collected.keys())
         )
 
-    def _enter(self, use: Use) -> None:
-        self._calls.append(self._cut(self._current))
-        self._outer.append(self._current)
-        self._current = use
+    def _enter(self, use: gates_uses.Use) -> None:
+        self._calls.append(self._cut(self._uses.current))
+        self._outer.append(self._uses.current)
+        self._uses.current = use
         self._tracer.resume()
 
     def _leave(self) -> gates_calls.Calls:
-        calls, outer = self._cut(self._current), self._outer.pop()
+        calls, outer = self._cut(self._uses.current), self._outer.pop()
         self._calls.append(calls)
-        outer.files |= self._current.files  # the fixture may have left their content for later tests
-        self._current = outer
+        outer.files |= self._uses.current.files  # the fixture may have left their content for later tests
+        self._uses.current = outer
         self._tracer.resume()
         return calls
 
-    def _cut(self, use: Use) -> gates_calls.Calls:
+    def _cut(self, use: gates_uses.Use) -> gates_calls.Calls:
         calls = self._tracer.cut()
         use.functions.update(calls.codes)
-        self._by_all.functions |= calls.from_old_threads
+        self._uses.by_all.functions |= calls.from_old_threads
         if not calls.is_whole and not self._refusal:
             use.unseen = "another profiler ran"
         return calls
 
-    def _packed(self, use: Use) -> tuple[bytes, list[str], str]:
+    def _packed(self, use: gates_uses.Use) -> tuple[bytes, list[str], str]:
         numbers = array("I", [self._numbers.setdefault(each, len(self._numbers)) for each in use.functions])
         return numbers.tobytes(), list(use.files), use.unseen
 
-    def _why_unseen(self, item: Any, use: Use) -> str:
+    def _why_unseen(self, item: Any, use: gates_uses.Use) -> str:
         if self._outcomes.get(item.nodeid) == "skipped" or isinstance(item, pytest.DoctestItem):
             return ""
         if isinstance(item, pytest.Function):
@@ -278,136 +233,6 @@ class Recorder:
             use.files.add(str(item.path))
         code = getattr(function and inspect.unwrap(function), "__code__", None)
         return "" if code and gates_calls.named(code) in use.functions else "its own code was not seen to run"
-
-    def _share_leftovers(self, use: Use) -> None:
-        """Later tests may use what this one has left behind, so they depend on the code that made it."""
-        files = {self._file, *(file for file, _ in use.functions)}
-        borrowed = set(filter(self._state.add_test_file, files))  # other test files whose helpers it called
-        for calls in self._calls:
-            imported = {file for file, name in calls.codes if name == "<module>" or file in borrowed}
-            if imported:  # their state was not being watched yet
-                self._by_all.functions |= calls.beneath(each for each in calls.codes if each[0] in imported)
-                self._by_all.files |= use.files
-        in_fixtures = [place for value in self._fixture_values.values() for place in value.sweep()]
-        self._share_kept(self._state.changes(files) + in_fixtures, self._calls, [use])
-        self._unswept += self._calls
-        self._unswept_uses.append(use)
-        if len(self._unswept_uses) > self._state.tests_between_sweeps:
-            self._sweep()
-        if use.unseen and _has_live_children():
-            self._by_all.unseen = "a test left a program running"
-
-    def _sweep(self) -> None:
-        self._share_kept(self._state.sweep(), self._unswept, self._unswept_uses)
-        self._unswept, self._unswept_uses = [], []
-
-    def _share_kept(
-        self, places: list[gates_state.Place], cuts: list[gates_calls.Calls], uses: list[Use]
-    ) -> None:
-        if not places:
-            return
-        codes = {function: code for calls in cuts for function, code in calls.codes.items()}
-        # One piece of code often fills many places, and its callees are slow to find.
-        found = {
-            (self._file if place.file == self._file else "", gates_storers.find(place, codes))
-            for place in set(places)
-        }
-        for file, storers in found:
-            causes = {*storers.counters, *gates_storers.callers_for_effect(storers.makers, codes)}
-            for calls in cuts:
-                if not calls.codes.keys().isdisjoint(storers.setters):
-                    causes.update(calls.codes)
-                elif not calls.codes.keys().isdisjoint(storers.makers):
-                    causes.update(calls.beneath(storers.makers))
-            later = self._by_file[file] if file else self._by_all
-            later.functions |= causes
-            if storers.makers:
-                self._makers.add((file, frozenset(storers.makers)))
-                later.files.update(path for use in uses for path in use.files if self._may_feed(path, causes))
-
-    def _may_feed(self, path: str, functions: set[gates_calls.Function]) -> bool:
-        """Any traceback or warning reads source files, so one of those counts only if these read it."""
-        return path not in self._source_readers or not functions.isdisjoint(self._source_readers[path])
-
-    def _listen(self) -> None:
-        _OBSERVER.listener = self._noted
-        for event in _STARTING:
-            _OBSERVER.handlers[event] = self._also_noting_a_start(_OBSERVER.handlers.get(event))
-        # multiprocessing calls this directly, which raises no audit event.
-        start = _posixsubprocess.fork_exec
-
-        def starting(*arguments: Any) -> Any:
-            self._started(sys._getframe(1))
-            return start(*arguments)
-
-        _posixsubprocess.fork_exec = starting  # type: ignore[assignment, unused-ignore]
-
-    def _also_noting_a_start(self, handler: Any) -> Any:
-        def noting(*arguments: Any) -> None:
-            self._started(sys._getframe(2))
-            if handler:
-                handler(*arguments)
-
-        return noting
-
-    def _started(self, frame: FrameType | None) -> None:
-        """The standard library runs `uname` and `ldconfig` for itself, and xdist its workers."""
-        while frame and _module_of(frame) in ("subprocess", "os"):
-            frame = frame.f_back
-        if frame and _module_of(frame) not in ("platform", "ctypes", "uuid", "execnet"):
-            self._current.unseen = "it starts a program"
-
-    def _noted(self, kind: str, path: str, frame: FrameType) -> None:
-        if kind == "w" and not path.endswith(".pyc"):
-            self._writers[path] = self._current
-        elif kind in "rs" and not path.endswith(".pyc"):
-            self._read(path, frame, is_opened=kind == "r")
-
-    def _read(self, path: str, frame: FrameType, is_opened: bool) -> None:
-        reader: FrameType | None = frame
-        is_source = path.endswith(".py")
-        while reader and _module_of(reader) in _PLAIN_READERS and not (is_source and _is_importing(reader)):
-            reader = reader.f_back
-        if reader and not is_source and reader.f_globals.get("__name__") in _TEMPORARY_FOLDER_KEEPERS:
-            return
-        writer = self._writers.get(path)
-        if writer and writer is not self._current and writer is not self._by_file.get(self._file):
-            self._by_all.add(writer)
-        if reader is None or not _OBSERVER.is_for_project(reader):
-            if is_opened and not is_source:  # pytest's own reading, as of a file of doctests
-                self._by_all.files.add(path)
-        elif is_source:
-            if not _is_importing(reader):
-                self._current.files.add(path)
-                self._source_readers[path].add(_innermost_of_project(reader))
-        elif _OBSERVER.is_project(reader.f_code.co_filename):
-            self._current.files.add(path)
-        else:
-            self._by_all.files.add(path)
-
-
-def _is_importing(frame: FrameType) -> bool:
-    name = frame.f_globals.get("__name__", "")
-    return bool(name.endswith(("_bootstrap_external", "_frozen_importlib_external", "assertion.rewrite")))
-
-
-def _innermost_of_project(frame: FrameType) -> gates_calls.Function:
-    while frame.f_back and not _OBSERVER.is_project(frame.f_code.co_filename):
-        frame = frame.f_back
-    return gates_calls.named(frame.f_code)
-
-
-def _module_of(frame: FrameType) -> str:
-    return str(frame.f_globals.get("__name__")).partition(".")[0]
-
-
-def _has_live_children() -> bool:
-    try:
-        return os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
-    except ChildProcessError:
-        return False
-    except AttributeError:  # macOS has no `waitid` before Python 3.13
-        return True
 
 
 _RECORDER = Recorder(os.environ[gates_observer.TESTS])
