@@ -112,7 +112,9 @@ class Workspace:
         if not (step.entry.is_service and self.request.invocation):  # other runs of this call need those
             for file in (watching.notes_file(log), watching.git_trace_file(log)):
                 self._held.callback(file.unlink, missing_ok=True)  # they hold command lines, secrets and all
-        return watching.watched(env, log, self.view.top, step.entry.words)
+        # The scripts that it starts count too, and not only the command itself.
+        hiding = " ".join(self.cache.keys.named(step).hiding)
+        return watching.watched(env, log, self.view.top, hiding)
 
     def is_watching(self, step: Step) -> bool:
         return self.request.cache != "off" and not step.entry.interactive

@@ -11,6 +11,7 @@ from pathlib import Path
 from gates.catalog.model import Catalog, Entry
 from gates.engine.checkouts import ignored, pythons
 from gates.engine.checkouts.snapshots import Files, Repository
+from gates.engine.commands.environment import ahead
 from gates.engine.request import Request
 
 _INSTALLS_PACKAGES = re.compile(r"\b(?:npm|pnpm|yarn|bun) +(?:ci|i|install)\b|\byarn *$", re.M)
@@ -24,9 +25,8 @@ class Checkout:
     ) -> None:
         """With `branches` it gets all the repository's refs, and without only its tags."""
         self._users = repository.top
-        self.top = folder / re.sub(
-            r"[^\w.-]", "_", self._users.name or "project"
-        )  # a script's first line holds it
+        name = re.sub(r"[^\w.-]", "_", self._users.name or "project")  # a script's first line holds it
+        self.top = folder / name
         self.root = repository.check_out(files, commit, self.top, "refs" if branches else "refs/tags")
         self.root.mkdir(parents=True, exist_ok=True)
         self.planted = folder / ".planted"  # on PYTHONPATH
@@ -70,8 +70,6 @@ def with_first(catalog: Catalog, variable: str, first: str, separator: str) -> C
     """Each entry gets `first`, and then the value that it would have seen."""
     entries = {}
     for name, entry in catalog.entries.items():
-        rest = entry.env.get(variable, os.getenv(variable))
-        entries[name] = replace(
-            entry, env={**entry.env, variable: first + separator + rest if rest else first}
-        )
+        value = ahead(first, separator, entry.env.get(variable, os.getenv(variable)))
+        entries[name] = replace(entry, env={**entry.env, variable: value})
     return replace(catalog, entries=entries)

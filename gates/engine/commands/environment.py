@@ -108,5 +108,16 @@ def passed_on(entry: Entry, environ: Mapping[str, str]) -> dict[str, str]:
     }
 
 
+def ahead(ours: str, separator: str, theirs: str | None) -> str:
+    """For a variable that holds a list, such as PYTHONPATH."""
+    return ours + separator + theirs if theirs else ours
+
+
+def node_preload(script: Path) -> str:
+    """The words of NODE_OPTIONS that make each Node run it first."""
+    escaped = str(script).replace("\\", "\\\\").replace('"', '\\"')
+    return f'--require "{escaped}"'
+
+
 def is_ci() -> bool:
     return os.getenv("CI", "").lower() not in ("", "0", "false")

@@ -30,9 +30,12 @@ _CONFIG_OPTION = (
     r"|-c(?= \S+\.(?:ini|toml|cfg|json|ya?ml)))"
     rf"""[ =]["']?({_FILE_NAME})"""
 )
+_PERMISSION_MODEL = r"--(?:experimental-)?permission(?![\w-])"
+# -I, -E and -S, by themselves or among Python's other options.
+_ISOLATED_PYTHON = r"\b(?:python|pypy)[\d.]*(?: +-[bBdiOPqRsuvx]+| +-[WX] *\S+)* +-[bBdiOPqRsuvx]*[IES]"
 _HIDING = (
     r"\b(PYTHONPATH|NODE_OPTIONS)=(?![^\n;]*\$[{(]?\1)"
-    r"|\bpython[\d.]* -[IE]|\benv -i\b|--(?:experimental-)?permission\b"
+    rf"|{_ISOLATED_PYTHON}|\benv -i\b|{_PERMISSION_MODEL}"
 )
 _TASK_FILES = {"nox": "noxfile.py", "invoke": "tasks.py", "inv": "tasks.py", "rake": "Rakefile"}
 _MAX_FOLDERS_UP = 3
@@ -111,11 +114,13 @@ def possibly_used(root: Path, command: str, cwd: Path, path_folders: Sequence[st
 
 
 def hiding(text: str) -> list[str]:
-    if not any(
-        sign in text for sign in ("PYTHONPATH=", "NODE_OPTIONS=", " -I", " -E", "env -i", "permission")
-    ):
-        return []
+    """The pieces of it that keep a Python or a Node from being observed."""
     return [match[0] for match in re.finditer(_HIDING, text)]
+
+
+def uses_permission_model(text: str) -> bool:
+    """Node's, under which it refuses to load the observer."""
+    return bool(re.search(_PERMISSION_MODEL, text))
 
 
 def is_python(program: str) -> bool:

@@ -13,12 +13,10 @@ from gates.engine.observe.model import GitUse
 
 # The letter that starts each note. A capital means that the project's own code was on the stack.
 READ, STATUS, IMPORTED, WRITTEN = "r", "s", "i", "w"
-PROBED, LISTED, MODULE = (
-    "e",
-    "l",
-    "m",
-)  # asked whether it exists; a folder; FOLDER/NAME, looked for by an import
+PROBED, LISTED = "e", "l"  # asked whether it exists; a folder
+MODULE = "m"  # FOLDER/NAME, looked for by an import
 VARIABLE, PROGRAM, SCRIPT = "v", "x", "c"  # a script is the text given to `sh -c`
+COMMAND_LINE = "a"  # the first words of one
 UNWATCHED = "u"  # a program that was started without our variables
 PYTHON, NODE, PACKAGES = "p", "n", "k"  # an interpreter that took notes, and a site-packages folder of one
 

@@ -149,7 +149,9 @@ def _programs(taken: Notes, places: Places, how: Launch, root: Path) -> tuple[se
 
 def _has_unobserved(taken: Notes, named: programs.Named, how: Launch) -> bool:
     """Whether a Python or a Node ran that took no notes."""
-    if named.hiding or any(map(programs.hiding, taken.of(notes.SCRIPT))) or watching.is_off(how.env):
+    if named.hiding or watching.is_off(how.env):
+        return True
+    if any(map(programs.hiding, taken.of(notes.SCRIPT, notes.COMMAND_LINE))):
         return True
     if any(map(programs.is_python, named.programs)) and not taken.of(notes.PYTHON):
         return True

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from gates.engine.commands.environment import BOOKKEEPING
+from gates.engine.commands import programs
+from gates.engine.commands.environment import BOOKKEEPING, ahead, node_preload
 
 SETTING = BOOKKEEPING + "OBSERVER"
 INSIDE = Path(__file__).with_name("inside")
@@ -27,22 +28,17 @@ def git_trace_file(log: Path) -> Path:
 def watched(env: Mapping[str, str], log: Path, top: Path, command: str) -> dict[str, str]:
     """`env`, with notes going beside the log. A run that started this one goes on getting them too."""
     notes_file(log).touch(mode=0o600)
-    quoted = str(INSIDE / "observer.cjs").replace("\\", "\\\\").replace('"', '\\"')
     added = {
-        SETTING: _ahead(f"{notes_file(log)}\n{top}", "\n", env.get(SETTING)),
-        "PYTHONPATH": _ahead(str(INSIDE), ":", env.get("PYTHONPATH")),
-        "NODE_OPTIONS": _ahead(f'--require "{quoted}"', " ", env.get("NODE_OPTIONS")),
+        SETTING: ahead(f"{notes_file(log)}\n{top}", "\n", env.get(SETTING)),
+        "PYTHONPATH": ahead(str(INSIDE), ":", env.get("PYTHONPATH")),
+        "NODE_OPTIONS": ahead(node_preload(INSIDE / "observer.cjs"), " ", env.get("NODE_OPTIONS")),
     }
     if is_off(env):
         added = {}
-    elif "-permission" in command:  # Node's permission model would refuse to load our file
+    elif programs.uses_permission_model(command):
         del added["NODE_OPTIONS"]
     is_users_own = GIT_TRACE in env and SETTING not in env
     if not is_users_own:
         git_trace_file(log).touch(mode=0o600)
         added[GIT_TRACE] = str(git_trace_file(log))
     return {**env, **added}
-
-
-def _ahead(ours: str, separator: str, theirs: str | None) -> str:
-    return ours + separator + theirs if theirs else ours

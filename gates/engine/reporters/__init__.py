@@ -10,7 +10,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from gates.engine.commands.environment import BOOKKEEPING
+from gates.engine.commands.environment import BOOKKEEPING, ahead, node_preload
 
 _FOLDER = BOOKKEEPING + "REPORTS"
 _INSIDE = Path(__file__).with_name("inside")
@@ -21,13 +21,13 @@ def asking_for(folder: Path, env: Mapping[str, str]) -> dict[str, str]:
 
     The first runner makes the folder, so a command that fails before any has started has no report.
     """
-    preload = str(_INSIDE / "reporters.cjs").replace("\\", "\\\\").replace('"', '\\"')
+    preload = node_preload(_INSIDE / "reporters.cjs")
     # For a recipe such as `PYTHONPATH=src pytest`, which keeps our sitecustomize out.
     junit_option = shlex.quote(f"--junitxml={folder / 'pytest.xml'}")
     return {
         **env,
         _FOLDER: str(folder),
-        "PYTHONPATH": ":".join(filter(None, (str(_INSIDE), env.get("PYTHONPATH")))),
-        "NODE_OPTIONS": f'{env.get("NODE_OPTIONS", "")} --require "{preload}"'.lstrip(),
+        "PYTHONPATH": ahead(str(_INSIDE), ":", env.get("PYTHONPATH")),
+        "NODE_OPTIONS": f"{env.get('NODE_OPTIONS', '')} {preload}".lstrip(),
         "PYTEST_ADDOPTS": f"{env.get('PYTEST_ADDOPTS', '')} {junit_option}".lstrip(),
     }

@@ -164,6 +164,47 @@ def test_so_does_a_child_that_is_given_other_variables(project):
     assert result(project).verdict == "failed"
 
 
+WAYS_TO_HIDE = {
+    "an option after another": ("python src/empty; python -B -sI src/read.py", ""),
+    "Python starts Python": (
+        "python src/start",
+        "import subprocess; subprocess.run(['python', '-X', 'utf8', '-B', '-sE', 'src/read.py'])",
+    ),
+    "Python starts Node": (
+        "python src/start",
+        "import os, subprocess; subprocess.run(['node', 'src/read.cjs'], env={**os.environ, 'NODE_OPTIONS': ''})",
+    ),
+    "Node starts Python": (
+        "node src/start",
+        "require('child_process').spawnSync('python', ['src/read.py'], {env: {...process.env, PYTHONPATH: ''}})",
+    ),
+    "Node isolates Python": (
+        "node src/start",
+        "require('child_process').spawnSync('python', ['-I', 'src/read.py'])",
+    ),
+    "only a word like Node's option": ("node src/read.cjs check-permissions", ""),
+}
+
+
+@pytest.mark.parametrize("case", WAYS_TO_HIDE)
+def test_no_process_reads_unseen_under_a_stored_pass(project, case):
+    run, start = WAYS_TO_HIDE[case]
+    project.write("src/start", start)
+    project.write("src/read.py", "open('data/table.txt').read()")
+    project.write("src/read.cjs", "require('fs').readFileSync('data/table.txt')")
+    project.commands(a={"run": run, "inputs": "src/**", "cache": True})
+    assert [result(project).cached for _ in range(2)] == [False, True]
+    project.write("data/table.txt", "2")
+    assert not result(project).cached
+
+
+def test_nodes_permission_model_works_in_a_script_of_the_project(project):
+    flag = "--permission" if project.run("node", "--permission", "-e", "1").returncode == 0 else None
+    project.write("check.sh", f"node {flag or '--experimental-permission'} -e 1")
+    project.commands(a={"run": "sh check.sh"})
+    assert result(project).verdict == "passed"
+
+
 def test_a_fresh_clone_goes_by_the_records_of_a_shared_cache(project, tmp_path, monkeypatch):
     monkeypatch.setenv("GATES_CACHE_DIR", str(tmp_path / "shared"))
     entry(project, "check.py", "import glob; glob.glob('data/*')", "python")

@@ -10,6 +10,7 @@ const { fileURLToPath } = require("url");
 const noteFiles = (process.env.GATES_OWNER_OBSERVER || "").split("\n").filter((line, index) => line && index % 2 === 0);
 const { openSync, writeSync, closeSync, existsSync } = fs;
 const { O_WRONLY, O_RDWR, O_APPEND, O_TRUNC, O_EXCL } = fs.constants;
+const NOTED_WORDS = 12; // of a command line, which is enough for the options of an interpreter
 const seen = new Set();
 
 function note(kind, text) {
@@ -46,8 +47,11 @@ function noteOpen(target, flags) {
 function noteProgram(program, ...rest) {
   const options = rest.find((each) => each && typeof each === "object" && !Array.isArray(each)) || {};
   const env = options.env || process.env;
-  if (!env.GATES_OWNER_OBSERVER || !(env.NODE_OPTIONS || "").includes(__filename)) note("u", program);
-  if (options.shell) return noteScript([program, ...(Array.isArray(rest[0]) ? rest[0] : [])].join(" "));
+  const words = [program, ...(Array.isArray(rest[0]) ? rest[0] : [])];
+  const hasOurFolder = (name) => (env[name] || "").includes(__dirname);
+  if (!env.GATES_OWNER_OBSERVER || !hasOurFolder("NODE_OPTIONS") || !hasOurFolder("PYTHONPATH")) note("u", program);
+  if (options.shell) return noteScript(words.join(" "));
+  note("a", words.slice(0, NOTED_WORDS).join(" "));
   note("x", program.includes("/") ? path.resolve(String(options.cwd || ""), program) : program);
 }
 
@@ -142,7 +146,7 @@ function watchPrograms() {
   watch(childProcess.ChildProcess.prototype, "spawn", (options) => {
     if (options.args && options.args[1] === "-c") noteScript(options.args[2]);
     const env = Object.fromEntries(options.envPairs.map((pair) => pair.split(/=(.*)/s)));
-    noteProgram(options.file, { cwd: options.cwd, env });
+    noteProgram(options.file, (options.args || []).slice(1), { cwd: options.cwd, env });
   });
 }
 
