@@ -79,11 +79,18 @@ def _service_faults(service: Service, settings: Settings) -> Iterator[tuple[Wher
     if len(service.kinds) != 1 or getattr(service, service.kinds[0]) == "":
         yield (), f"a service takes exactly one of {', '.join(KINDS)}, as in `smtp: {{}}` or `sqlite: app.db`"
     typed = service.is_sql or service.jsonl
-    applies = {"tables": service.is_sql, "records": service.is_sql, "type_field": typed, "data_field": typed}
-    applies["ignore"] = service.is_sql
-    applies["stream_field"] = typed or service.redis or service.adapter
-    for key in (key for key, fits in applies.items() if getattr(service, key) and not fits):
-        yield (key,), f"`{key}` has no effect on this kind of service; remove it"
+    applies = {
+        "tables": service.is_sql,
+        "records": service.is_sql,
+        "type_field": typed,
+        "data_field": typed,
+        "ignore": service.is_sql,
+        "stream_field": typed or service.redis or service.adapter,
+        "short_lived": service.files,
+    }
+    for key, fits in applies.items():
+        if getattr(service, key) and not fits:
+            yield (key,), f"`{key}` has no effect on this kind of service; remove it"
     if service.options and not service.adapter:
         yield ("with",), "`with` holds the options of an `adapter`; remove it"
     if service.adapter and not _REFERENCE.fullmatch(service.adapter):

@@ -9,6 +9,7 @@ import redis
 
 from gates.effects.adapters import Place
 from gates.effects.settings import Service
+from gates.engine import platforms
 from gates.engine.services.ports import free_port
 from tests.effects.lending import CATALOG
 from tests.effects.servers import postgres, serving
@@ -35,6 +36,12 @@ def watch(tmp_path):
 
         opened.close = close_all
         yield opened
+
+
+@pytest.fixture
+def macos(monkeypatch):
+    """Stands in for a system with neither /proc nor inotify."""
+    monkeypatch.setattr(platforms, "IS_LINUX", False)
 
 
 @pytest.fixture

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from gates.effects.adapters import Adapter, Inconclusive, Place, Record, Unsupported
-from gates.effects.adapters.deletions import Deletions
 from gates.effects.adapters.records import decoded, encoded
 from gates.effects.model import Pattern
+from gates.engine.platforms import Deletions
 from gates.repo.digests import differing_keys
 from gates.repo.stamps import CHANGED, Stamp, is_settled
 
@@ -60,6 +60,8 @@ class Folder(Adapter):
             str(folder) for path in (*changed, *short_lived, *touched) for folder in Path(path).parents
         }
         records += [Record("FOLDER_CHANGED", {"path": folder}) for folder in sorted(touched - explained)]
+        if touched and not self._deletions.are_reported and self.service.short_lived != "linux":
+            records = [replace(record, may_hide_others=True) for record in records]
         self._has_existed |= bool(records)
         return records
 

@@ -1,15 +1,13 @@
 """See whether the app is still at work, from the system call in which each of its threads waits.
 
-That takes Linux's /proc. What cannot be read there may be at work, for all we know. On other systems
+Only Linux shows that. What cannot be read there may be at work, for all we know. On other systems
 the threads are counted, and each new one is at work until it ends.
 """
 
 from __future__ import annotations
 
 import contextlib
-import enum
 import os
-import platform
 import threading
 import time
 from collections import Counter
@@ -19,33 +17,11 @@ from dataclasses import dataclass
 import psutil
 
 from gates.effects.model import Case
+from gates.engine import platforms
+from gates.engine.platforms import ThreadState as State
 from gates.engine.processes import reaper
 from gates.engine.services.instances import Instance
 
-
-class State(enum.Enum):
-    RUNNING = enum.auto()
-    TIMER = enum.auto()  # it will wake by itself
-    PARKED = enum.auto()  # only another thread can wake it, as with an idle worker of a pool
-    IO = enum.auto()  # it waits for a socket, a pipe or a child
-    HIDDEN = enum.auto()  # an event loop keeps its timers to itself
-
-
-@dataclass(frozen=True)
-class _Calls:
-    """The numbers of system calls, from the kernel's unistd.h."""
-
-    futex: int
-    sleeps: tuple[int, ...]  # nanosleep, clock_nanosleep and restart_syscall
-    selects: tuple[int, ...]  # their first argument counts the descriptors
-    loops: tuple[int, ...]  # the forms of epoll_wait, and io_uring_enter
-
-
-_CALLS = {
-    "x86_64": _Calls(202, (35, 230, 219), (23, 270), (232, 281, 441, 426)),
-    "aarch64": _Calls(98, (101, 115, 128), (72,), (22, 441, 426)),
-}.get(platform.machine() if os.path.isdir("/proc/self/task") else "")
-_FEW = 20
 _SETTLING = 0.05  # seconds, for the thread that answered the `ready` probe to end
 _NOT_THE_APPS = ("gates-", "pytest_timeout")  # names of threads in this process
 
@@ -69,11 +45,12 @@ class Background:
             self._pids.update(
                 process.pid for process in reaper.members(service.token, service.label, [service.pid])
             )
-        self._last_id, self._known_pids = _last_id(), set(psutil.pids())
-        self.can_see_waits = _CALLS is not None
+        self._newest_id, self._known_pids = platforms.newest_id(), set(psutil.pids())
+        self.can_see_waits = platforms.shows_waits()
         if not self.can_see_waits:
             time.sleep(_SETTLING)
         self._at_start = dict(self._states())
+        self._usage_at_start = {pid: platforms.usage(pid) for pid in self._pids - {self._own}}
         # Such a runtime hands its timers from thread to thread, so one's state says nothing of a command.
         self._keeps_timers = {
             pid for (pid, _), state in self._at_start.items() if state not in (State.PARKED, State.IO)
@@ -87,15 +64,27 @@ class Background:
         self._find_new_processes()
         return set(self._pids)
 
+    @property
+    def has_unseen_workers(self) -> bool:
+        """Beside the thread that serves, the app has had another from its start.
+
+        A process of one thread that has never run since, such as a shell around the app, is no worker.
+        """
+        counts = Counter(pid for pid, _ in self._at_start)
+        threads = 0
+        for pid, usage in self._usage_at_start.items():
+            if counts[pid] > 1 or platforms.usage(pid) != usage:
+                threads += counts[pid]
+        return threads > 1
+
     def look(self, case: Case | None) -> None:
         """Work that is seen for the first time belongs to `case`."""
         self._find_new_processes()
-        earlier, self.pending, self.may_hide_work = self.pending, {}, not _CALLS
+        earlier, self.pending, self.may_hide_work = self.pending, {}, not self.can_see_waits
         listening: Counter[int] = Counter()
         states = dict(self._states())
-        if (
-            not self.can_see_waits
-        ):  # once one of the first threads has ended, a new one must not take its place
+        if not self.can_see_waits:
+            # Once one of the first threads has ended, a new one must not take its place.
             self._at_start = {thread: states[thread] for thread in self._at_start if thread in states}
         for thread, state in states.items():
             pid = thread[0]
@@ -123,15 +112,9 @@ class Background:
         return state is not State.PARKED and not (state is State.HIDDEN and keeps_timers)
 
     def _find_new_processes(self) -> None:
-        # Ids are given out in turn. If none of the latest is still in use, listing every process can be spared.
-        earlier, self._last_id = self._last_id, _last_id()
-        latest = range(earlier + 1, self._last_id + 1)
-        if (
-            earlier
-            and 0 <= self._last_id - earlier < _FEW
-            and not any(os.path.exists(f"/proc/{id}") for id in latest)
-        ):
-            return
+        earlier, self._newest_id = self._newest_id, platforms.newest_id()
+        if not platforms.may_have_new_processes(earlier, self._newest_id):
+            return  # which spares listing every process
         now = set(psutil.pids())
         new, self._known_pids = now - self._known_pids, now
         self._pids &= now
@@ -149,58 +132,6 @@ class Background:
         }
         others.add(threading.get_native_id())
         for pid in self._pids:
-            if _CALLS:
-                with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-                    for id in set(map(int, os.listdir(f"/proc/{pid}/task"))) - others:
-                        if state := _state(pid, id, _CALLS):
-                            yield (pid, id), state
-            elif pid == self._own:
-                ids = {thread.native_id for thread in threading.enumerate()} - others
-                yield from (((pid, id), State.HIDDEN) for id in ids if id)
-            else:
-                yield from (((pid, number), State.HIDDEN) for number in range(_thread_count(pid)))
-
-
-def _thread_count(pid: int) -> int:
-    """macOS names another process's threads only to root, but gives anyone their number."""
-    try:
-        process = psutil.Process(pid)
-        return process.num_threads() if reaper.is_running(process) else 0
-    except psutil.NoSuchProcess:
-        return 0
-    except psutil.AccessDenied:
-        return 1
-
-
-def _last_id() -> int:
-    """Of the newest process or thread, or 0 if that is not known."""
-    try:
-        with open("/proc/sys/kernel/ns_last_pid", "rb", buffering=0) as file:
-            return int(file.read(16))
-    except (OSError, ValueError):
-        return 0
-
-
-def _state(pid: int, id: int, calls: _Calls) -> State | None:
-    """None if the thread has ended."""
-    try:
-        with open(f"/proc/{pid}/task/{id}/syscall", "rb", buffering=0) as file:
-            number, *arguments = file.read(256).split()
-    except OSError:
-        return State.HIDDEN if _is_alive(pid, id) else None
-    if number in (b"running", b"-1"):
-        return State.RUNNING if _is_alive(pid, id) else None
-    call = int(number)
-    if call == calls.futex:
-        return State.TIMER if int(arguments[3], 16) else State.PARKED
-    if call in calls.sleeps or (call in calls.selects and not int(arguments[0], 16)):
-        return State.TIMER
-    return State.HIDDEN if call in calls.loops else State.IO
-
-
-def _is_alive(pid: int, id: int) -> bool:
-    try:
-        with open(f"/proc/{pid}/task/{id}/stat", "rb", buffering=0) as file:
-            return file.read().rpartition(b") ")[2][:1] not in b"ZX"
-    except OSError:
-        return False
+            for id, state in platforms.thread_states(pid).items():
+                if pid != self._own or id not in others:
+                    yield (pid, id), state

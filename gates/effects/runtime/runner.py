@@ -54,8 +54,8 @@ def _result(harness: Harness, case: Case, drafts: Outcomes | None) -> Result:
         harness.prepare()
         began, clock = time.time(), time.monotonic()
         outcome = scenario.run(harness, case, drafting=drafts is not None)
-        note = f"not disposable, so not reset: {', '.join(harness.not_reset)}" if harness.not_reset else ""
-        result = _failed_by(outcome.findings, _showing_ignored(outcome.captured, replace(result, note=note)))
+        result = replace(result, note=_note(harness))
+        result = _failed_by(outcome.findings, _showing_ignored(outcome.captured, result))
         if drafts is not None:
             drafts[case.name] = outcome
     except Inconclusive as error:
@@ -63,6 +63,15 @@ def _result(harness: Harness, case: Case, drafts: Outcomes | None) -> Result:
         if not isinstance(error, Unsupported):
             harness.close()  # the app may be dead, or still at work
     return replace(result, seconds=time.monotonic() - clock, started=began)
+
+
+def _note(harness: Harness) -> str:
+    notes = []
+    if harness.not_reset:
+        notes.append(f"not disposable, so not reset: {', '.join(harness.not_reset)}")
+    if harness.watch.waits_out_patience:
+        notes.append("waited out `effects.patience` for threads that this system hides")
+    return "; ".join(notes)
 
 
 def _with_late(late: LateRecords, result: Result) -> Result:

@@ -2,41 +2,21 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
-import threading
 import time
 from collections.abc import Sequence
 
-LIMIT = 0.25  # seconds; some apps never rest
+from gates.engine import platforms
+
+_LIMIT = 0.25  # seconds; some apps never rest
+_WHILE_BUSY = 0.0005  # seconds between looks
 
 
 def until_idle(pids: Sequence[int]) -> None:
-    """Until every thread of these processes, and of our own servers, has slept through two looks.
-
-    It reads Linux's /proc. Elsewhere there is nothing to read, and it does not wait.
-    """
-    deadline, before = time.monotonic() + LIMIT, None
+    """Until these processes have not run between two looks."""
+    deadline, before = time.monotonic() + _LIMIT, None
     while time.monotonic() < deadline:
-        now = _sleepers([os.getpid(), *pids])
+        now = platforms.activity(pids)
         if now is not None and now == before:
             return
         before = now
-        time.sleep(0.0001 if now else 0.0005)
-
-
-def _sleepers(pids: Sequence[int]) -> dict[str, bytes] | None:
-    """How often each thread has been switched out, or None if one is at work."""
-    found, own = {}, str(threading.get_native_id())
-    for pid in pids:
-        with contextlib.suppress(FileNotFoundError):
-            for thread in set(os.listdir(f"/proc/{pid}/task")) - {own}:
-                try:
-                    with open(f"/proc/{pid}/task/{thread}/status", "rb", buffering=0) as file:
-                        status = file.read(8192)
-                except OSError:
-                    return None  # it has just ended, and may have started another
-                if b"\nState:\tR" in status or b"\nState:\tD" in status:
-                    return None
-                found[thread] = status.partition(b"\nvoluntary_ctxt_switches")[2]
-    return found
+        time.sleep(_WHILE_BUSY if now is None else platforms.activity_lag())

@@ -58,9 +58,12 @@ class Watch:
     @property
     def last_linger(self) -> float:
         """Where threads are only counted, an old one may be at work unseen, so it gets as long as any work."""
-        if self.background.can_see_waits or self._ignores_work:
-            return self._linger
-        return self.settings.linger or max(self._linger, self.settings.patience)
+        return max(self._linger, self.settings.patience) if self._only_counts else self._linger
+
+    @property
+    def waits_out_patience(self) -> bool:
+        """After each command, because a worker that sleeps in its job looks like an idle one."""
+        return self._only_counts and self.background.has_unseen_workers
 
     def suspects(self) -> list[str]:
         """The scenarios whose effects may still come."""
@@ -81,8 +84,9 @@ class Watch:
     def command(self, case: Case, expected: Mapping[str, int], *, all_eventual: bool) -> Captured:
         """What the command has done by the time that the next scenario may start."""
         began, captured = time.monotonic(), self._look(case)
+        lacks_records = not all(_has_enough(captured, expected, name) for name in captured)
         # Work that reads a row after the reset would find it gone, and might then do nothing.
-        if self.has_changes or not all(_has_enough(captured, expected, name) for name in captured):
+        if self.has_changes or lacks_records or self._only_counts:
             self._finish_work(case, captured)
         eventual = self._eventual(all_eventual)
         self._poll(captured, eventual, expected, began, whole=self.has_changes and self._may_hide_work)
@@ -135,6 +139,11 @@ class Watch:
         return pending == "ignore" or (pending == "linux" and not self.background.can_see_waits)
 
     @property
+    def _only_counts(self) -> bool:
+        """A count does not tell whose thread has ended, so no work may run on beside the next scenario."""
+        return not (self.background.can_see_waits or self._ignores_work)
+
+    @property
     def _linger(self) -> float:
         return self.settings.linger or (LINGER_UNSEEN if self.background.may_hide_work else LINGER)
 
@@ -153,11 +162,14 @@ class Watch:
         return sorted(self.background.pending.values(), key=lambda work: work.since)
 
     def _finish_work(self, case: Case | None, captured: Captured) -> None:
-        began = time.monotonic()
-        is_owner_known = self.background.can_see_waits  # a count does not tell which thread has ended
-        while own := [work for work in self._pending() if work.owner is case or not is_owner_known]:
-            if time.monotonic() - began > self.settings.patience:
+        deadline = time.monotonic() + self.settings.patience
+        while True:
+            own = [work for work in self._pending() if work.owner is case or self._only_counts]
+            is_overdue = time.monotonic() > deadline
+            if own and is_overdue:
                 raise self._unfinished(own[0])
+            if not own and (is_overdue or not self.waits_out_patience):
+                return
             self.pause(_POLL)
             extend(captured, self._look(case))
 

@@ -11,18 +11,13 @@ import pytest
 from gates.catalog import loading
 from gates.effects import verbs
 from gates.effects.runtime import lanes, reach
+from gates.engine import platforms
 from gates.findings import Result
 from tests.effects.lending import verdicts
+from tests.project import eventually
 
 pytestmark = pytest.mark.slow
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs /proc")
-# Stands in for a system without /proc, in the gate's own process and in each lane's.
-WITHOUT_PROC = """
-import os, sys
-if sys.orig_argv[1].endswith(("/gates", "-P")):
-    isdir = os.path.isdir
-    os.path.isdir = lambda path: path != "/proc/self/task" and isdir(path)
-"""
 
 PASSED, UNPREDICTED = ("passed",), ("failed", "effect:unpredicted")
 CATALOG = """
@@ -54,14 +49,9 @@ def write(project):
 
 @pytest.fixture
 def play(project, write):
-    def played(*scenarios, expect=1, has_proc=True, **how):
+    def played(*scenarios, expect=1, **how):
         write(*scenarios, **how)
-        env = (
-            {}
-            if has_proc
-            else {"PYTHONPATH": str(project.write("mac/sitecustomize.py", WITHOUT_PROC).parent)}
-        )
-        return verdicts(project.results("effects", "run", expect=expect, env=env).values())
+        return verdicts(project.results("effects", "run", expect=expect).values())
 
     return played
 
@@ -199,16 +189,51 @@ def test_an_app_with_a_socket_or_a_file_of_others_is_not_started_twice(tmp_path,
             assert not reach.keeps_to([app.pid], [port], [tmp_path / "elsewhere"])
 
 
+@pytest.fixture
+def play_on_macos(project, write, macos):
+    def played(*scenarios, patience="1s", settings="", **how):
+        write(*scenarios, settings=f"patience: {patience}\n  linger: 1ms\n  {settings}", **how)
+        report = verbs.report(verbs.run(loading.load(project.root)))
+        return [(each.verdict, *(finding.rule for finding in each.findings)) for each in report.results]
+
+    return played
+
+
 @on_linux
-def test_without_proc_new_threads_and_processes_are_waited_for(play):
-    timer, daemon = (f'stores: true, how: "{how}", after: 0.4, logs: "Mailed"' for how in ("timer", "daemon"))
-    found = play((timer, ""), (daemon, ""), (timer, "Mailed"), settings="linger: 1ms", has_proc=False)
-    assert found == [UNPREDICTED, UNPREDICTED, PASSED]
+def test_on_macos_new_threads_and_processes_are_waited_for(play_on_macos):
+    timer, daemon = (f'stores: true, how: "{how}", after: 0.2, logs: "Mailed"' for how in ("timer", "daemon"))
+    assert play_on_macos((timer, ""), (daemon, ""), (timer, "Mailed")) == [UNPREDICTED, UNPREDICTED, PASSED]
 
 
-def test_without_proc_work_that_may_not_have_ended_is_never_passed(play):
-    endless, quick = ('how: "timer", after: 60', ""), "patience: 300ms\n  linger: 1ms"
-    assert play(endless, settings=quick, expect=3, has_proc=False) == [("inconclusive", "effect:not-judged")]
-    assert play(endless, settings=f"{quick}\n  pending: linux", expect=0, has_proc=False) == [PASSED]
-    in_an_old_thread = ('how: "pool", after: 2.2, logs: "Mailed"', "")
-    assert play(in_an_old_thread, flags="warm", settings="patience: 2.6s", has_proc=False) == [UNPREDICTED]
+def test_on_macos_work_that_may_not_have_ended_is_never_passed(play_on_macos):
+    endless = ('how: "timer", after: 60', "")
+    assert play_on_macos(endless, patience="300ms") == [("inconclusive", "effect:not-judged")]
+    assert play_on_macos(endless, patience="300ms", settings="pending: linux") == [PASSED]
+
+
+def test_on_macos_a_stray_record_cannot_pass_for_the_next_scenarios(play_on_macos):
+    stray, silent = ('how: "timer", after: 0.3, logs: "Mailed"', ""), ("", "Mailed")
+    assert play_on_macos(stray, silent) == [UNPREDICTED, ("failed", "effect:missing")]
+
+
+def test_on_macos_a_thread_that_was_there_from_the_start_is_given_time(play_on_macos):
+    reads = 'stores: true, how: "pool", after: 0.3, logs: "Mailed"'
+    assert play_on_macos((reads, ""), (reads, "Mailed"), flags="warm") == [UNPREDICTED, PASSED]
+
+
+@pytest.mark.parametrize(
+    ("flags", "is_noted"), [("; true", False), ("warm", True)], ids=["a shell", "a pool"]
+)
+def test_on_macos_only_an_app_with_workers_waits_after_each_command(project, write, macos, flags, is_noted):
+    write(("", ""), flags=flags, settings="patience: 1ms\n  linger: 1ms")
+    (result,) = verbs.report(verbs.run(loading.load(project.root))).results
+    assert (result.verdict, "waited out" in result.note) == ("passed", is_noted)
+
+
+def test_on_macos_a_process_is_seen_to_run(project, macos):
+    with project.start(sys.executable, "-c", "while True: pass") as app:
+        try:
+            before = platforms.activity([app.pid])
+            assert eventually(lambda: platforms.activity([app.pid]) != before)
+        finally:
+            app.kill()
