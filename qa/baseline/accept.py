@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from gates.baseline.terms import Terms
@@ -13,10 +13,21 @@ from gates.errors import GatesError, suggestion
 from ..results import occurrences as rows_seen
 from ..results.model import AppFinding, Fixed, FlowResult, Sighting
 from ..results.records import Rows
-from . import site_wide, wrappers
-from .baseline_file import EVERY_FLOW, Accepted, RowNames, named_rows, one_line
+from . import growing_lists, repeated, site_wide, wrappers
+from .baseline_file import EVERY_FLOW, Accepted, RowNames, SharedElement, named_rows, one_line
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Part:
+    """What of one finding belongs in one entry."""
+
+    flow: str  # the entry's
+    finding: AppFinding
+    is_wanted: bool  # to be accepted
+    growing: growing_lists.SoundRows
+    shared: Mapping[str, SharedElement]
 
 
 def updated(
@@ -27,24 +38,13 @@ def updated(
     A flow is among `flows` once for each entry of the catalog that ran it.
     """
     _check_ids(flows, terms.ids)
-    entries, sources = dict(old), site_wide.shared_sources(flows)
-    own_marks = site_wide.of_one_page(flows, old)
-    parts: list[tuple[str, AppFinding, bool]] = []  # the entry's flow, the part, and whether to accept it
+    entries = dict(old)
     for flow in flows:
         entries |= wrappers.followed(entries, {finding.id: finding.sighting for finding in flow.findings})
-        for finding in flow.findings:
-            is_wanted = not finding.stops and (not terms.ids or finding.id in terms.ids)
-            name = site_wide.shared_id(finding)
-            split = site_wide.parts(
-                finding, entries.get(finding.id), entries, sources[name], own_marks.get(name, ())
-            )
-            if split.own:
-                parts.append((flow.name, split.own, is_wanted))
-            if split.shared:
-                parts.append((EVERY_FLOW, split.shared, is_wanted))
+    parts = _parts(flows, entries, terms.ids)
     seen: dict[str, Sighting] = {}
-    for _, part, _ in parts:
-        seen[part.id] = _most(seen.get(part.id, Sighting()), part.sighting)
+    for part in parts:
+        seen[part.finding.id] = _most(seen.get(part.finding.id, Sighting()), part.finding.sighting)
     shared = {name: entry for name, entry in entries.items() if entry.flow == EVERY_FLOW}
     entries |= wrappers.followed(shared, seen)
 
@@ -56,11 +56,26 @@ def updated(
         if entry.occurrences and entry.flow in owners:
             new[entry.id] = entry
 
-    for owner, part, is_wanted in parts:
-        if is_wanted:
-            earlier = new.get(part.id) or _emptied(entries.get(part.id))
-            new[part.id] = _raised(earlier, owner, part, terms)
-    return new
+    for part in parts:
+        if part.is_wanted:
+            name = part.finding.id
+            new[name] = _raised(new.get(name) or _emptied(entries.get(name)), part, terms)
+    return {name: _without_unused_marks(entry) for name, entry in new.items()}
+
+
+def _parts(flows: Sequence[FlowResult], entries: Mapping[str, Accepted], ids: Collection[str]) -> list[_Part]:
+    evidence, lists = site_wide.evidence(flows, entries), growing_lists.observed(flows)
+    parts = []
+    for flow in flows:
+        for finding in flow.findings:
+            is_wanted = not finding.stops and (not ids or finding.id in ids)
+            shown, growing = evidence[site_wide.shared_id(finding)], lists.get(finding.title, {})
+            split = site_wide.parts(finding, entries.get(finding.id), entries, shown)
+            if split.own:
+                parts.append(_Part(flow.name, split.own, is_wanted, growing, {}))
+            if split.shared:
+                parts.append(_Part(EVERY_FLOW, split.shared, is_wanted, growing, shown.elements))
+    return parts
 
 
 def flaky(flows: Sequence[FlowResult]) -> set[str]:
@@ -117,6 +132,7 @@ def _emptied(entry: Accepted | None) -> Accepted | None:
 
 def _lowered(entry: Accepted, judged_cells: Collection[str], seen: Sighting) -> Accepted:
     """Without what has been fixed, in each cell that the run judged."""
+    growing = growing_lists.with_mended_rows(entry, seen) if judged_cells else entry.growing
     occurrences, elements, rows = dict(entry.occurrences), dict(entry.elements), dict(entry.rows)
     for cell in judged_cells:
         occurrences[cell] = min(occurrences[cell], seen.counts.get(cell, 0))
@@ -127,7 +143,11 @@ def _lowered(entry: Accepted, judged_cells: Collection[str], seen: Sighting) -> 
         if entry.flow == EVERY_FLOW:
             occurrences[cell] = sum(elements.get(cell, {}).values())
     return replace(
-        entry, occurrences=_nonempty(occurrences), elements=_nonempty(elements), rows=_nonempty(rows)
+        entry,
+        occurrences=_nonempty(occurrences),
+        elements=_nonempty(elements),
+        rows=_nonempty(rows),
+        growing=growing,
     )
 
 
@@ -144,11 +164,22 @@ def _nonempty(values: Mapping[str, T]) -> dict[str, T]:
     return {name: value for name, value in values.items() if value}
 
 
-def _raised(entry: Accepted | None, flow: str, finding: AppFinding, terms: Terms) -> Accepted:
+def _without_unused_marks(entry: Accepted) -> Accepted:
+    marks = entry.marks
+    return replace(
+        entry,
+        growing={mark: sound for mark, sound in entry.growing.items() if mark in marks},
+        shared={mark: element for mark, element in entry.shared.items() if mark in marks},
+    )
+
+
+def _raised(entry: Accepted | None, part: _Part, terms: Terms) -> Accepted:
     """With all of the finding that was not accepted yet."""
+    flow, finding = part.flow, part.finding
     if not entry or not entry.describes(finding):
         entry = Accepted(finding.id, flow, finding.rule, finding.severity, one_line(finding.title), {})
-    seen = finding.sighting
+    entry = growing_lists.noted(entry, part.growing)
+    seen = growing_lists.without_added_rows(finding.sighting, entry)
     occurrences, elements, rows = dict(entry.occurrences), dict(entry.elements), dict(entry.rows)
     has_grown = False
     for cell, count in seen.counts.items():
@@ -166,6 +197,7 @@ def _raised(entry: Accepted | None, flow: str, finding: AppFinding, terms: Terms
         occurrences=occurrences,
         elements=_nonempty(elements),
         rows=_nonempty(rows),
+        shared=repeated.joined(entry.shared, part.shared),
         reason=reason if reason == entry.reason else one_line(reason or ""),
         expires=expires,
     )

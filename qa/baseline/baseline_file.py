@@ -6,7 +6,7 @@ import dataclasses
 import datetime
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from ..results.model import AppFinding, Sighting
 from ..settings import Count
 from . import occurrence_pairs
 
-VERSION = 2  # version 1 has no entry for every flow
+VERSION = 2  # version 1 has no entry for every flow, and no `growing`
 EVERY_FLOW = "*"
 
 RowNames = dict[str, dict[str, str]]  # by mark, the name of the row at each place
@@ -39,6 +39,18 @@ def named_rows(seen: Sighting, cell: str) -> RowNames:
 
 
 @dataclass(frozen=True)
+class SharedElement(Shape):
+    """An element that several pages were seen to have, though no `header` or the like says so."""
+
+    pages: tuple[str, ...] = key("The pages on which it was accepted.")
+    texts: tuple[str, ...] = key("On another page, it is known by one of these beside it.", ())
+    everywhere: bool = key("It is a fault of the whole page, and every audited page had it.", False)
+
+    def is_on(self, page: str, texts: Collection[str]) -> bool:
+        return self.everywhere or page in self.pages or not set(self.texts).isdisjoint(texts)
+
+
+@dataclass(frozen=True)
 class Accepted(Shape):
     id: str = key("The finding's id.")
     flow: str = key("The flow that shows it, or `*` for a site-wide defect in any flow.")
@@ -50,8 +62,19 @@ class Accepted(Shape):
     rows: dict[str, dict[str, dict[str, str]]] = key(
         "In each cell, for each mark in a list, the places and names of its rows.", {}
     )
+    growing: dict[str, Count] = key(
+        "For each mark in a list that grows as flows run, how many of its rows are without the fault.", {}
+    )
+    shared: dict[str, SharedElement] = key(
+        "For each mark that was seen on several pages, where it is known.", {}
+    )
     reason: str | None = key("Why it is accepted.", None)
     expires: Day | None = key("The last day on which it is accepted, in UTC.", None)
+
+    @property
+    def marks(self) -> set[str]:
+        """Of any cell."""
+        return {mark for marks in self.elements.values() for mark in marks}
 
     def describes(self, finding: AppFinding) -> bool:
         """What a reviewer reads must be what is excused, so the id alone is not enough."""
@@ -131,5 +154,5 @@ def write(path: Path, accepted: Iterable[Accepted]) -> None:
         values = dataclasses.asdict(entry)
         entries.append({name: _sorted(value) for name, value in values.items() if value not in (None, {})})
     # A file that needs nothing newer stays readable for those who have not upgraded.
-    version = VERSION if any(entry["flow"] == EVERY_FLOW for entry in entries) else 1
+    version = VERSION if any(entry["flow"] == EVERY_FLOW or "growing" in entry for entry in entries) else 1
     file.write(path, json.dumps({"version": version, "findings": entries}, indent=2, ensure_ascii=False))

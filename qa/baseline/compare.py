@@ -21,7 +21,7 @@ from gates.reports.wording import counted
 from ..pictures.findings import CHANGED
 from ..results.model import AppFinding, Fixed, FlowResult, Problem
 from ..settings import Settings
-from . import baseline_file, site_wide, wrappers
+from . import baseline_file, growing_lists, site_wide, wrappers
 from .baseline_file import Accepted
 
 Caps = Mapping[str, int | None]  # a flow's `expected`
@@ -111,7 +111,8 @@ def _against(finding: AppFinding, entry: Accepted | None, policy: Policy) -> App
     if entry.has_expired(policy.today):
         why = f"was accepted until {entry.expires}; fix it, or accept it again by its id"
         return replace(finding, status="expired", why=why)
-    growth, move = entry.growth(finding.sighting), entry.move(finding.sighting)
+    seen = growing_lists.without_added_rows(finding.sighting, entry)
+    growth, move = entry.growth(seen), entry.move(seen)
     if growth or move:
         how = " and ".join(filter(None, (growth, move)))
         worse = replace(finding, status="worse", why=f"{how}; {_FIX}", is_moved=not growth)
@@ -130,7 +131,8 @@ def _is_new(policy: Policy) -> str:
 
 def _showing_an_unaccepted_element(finding: AppFinding, entry: Accepted) -> AppFinding:
     """Its first element may be an accepted one, so the report marks another, or none."""
-    unaccepted = {cell: entry.pair(cell, finding.sighting).unaccepted for cell in finding.sighting.elements}
+    seen = growing_lists.without_added_rows(finding.sighting, entry)
+    unaccepted = {cell: entry.pair(cell, seen).unaccepted for cell in seen.elements}
     for spot in finding.spots:
         if spot.mark in unaccepted.get(spot.cell, ()):
             return replace(finding, screenshot=spot.screenshot, box=spot.box)

@@ -23,7 +23,7 @@ def mark_for(mark: str) -> str:
 
 
 def accepted_sources(entry: Accepted | None) -> set[str]:
-    marks = [mark for marks in entry.elements.values() for mark in marks] if entry else []
+    marks = entry.marks if entry else set()
     return {source_of(mark) for mark in marks if mark.endswith(_AT_ANY_STEP)}
 
 

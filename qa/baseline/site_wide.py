@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from gates.findings import finding_id
 
 from ..results.model import TIME_ZONE_RULE, AppFinding, FlowResult, Sighting
 from ..results.occurrences import SITE_WIDE, on_any_page, page_of, source_of
-from . import every_page, wrappers
-from .baseline_file import EVERY_FLOW, Accepted
+from . import every_page, repeated, wrappers
+from .baseline_file import EVERY_FLOW, Accepted, SharedElement
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,18 @@ class Parts:
     shared: AppFinding | None  # with the id and title of the entry that all flows share
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """What the run that is being accepted shows of one defect."""
+
+    sources: Collection[str] = ()  # the errors and requests that several pages cause
+    elements: Mapping[str, SharedElement] = field(default_factory=dict)  # that several pages have, by mark
+    own_marks: Collection[str] = ()  # in a header or the like, and yet on one page only
+
+
+_NO_EVIDENCE = Evidence()
+
+
 def entry_id(rule: str, severity: str, title: str) -> str:
     return finding_id(EVERY_FLOW, rule, severity, on_any_page(title))
 
@@ -29,57 +44,59 @@ def shared_id(finding: AppFinding) -> str:
     return entry_id(finding.rule, finding.severity, finding.title)
 
 
-def shared_sources(flows: Sequence[FlowResult]) -> dict[str, set[str]]:
-    """By the id of the entry that all flows would share, the errors and requests that the run shows to be so."""
+def evidence(flows: Sequence[FlowResult], accepted: Mapping[str, Accepted]) -> dict[str, Evidence]:
+    """By the id of the entry that all flows would share."""
+    audited = {page for flow in flows for page in flow.pages}
     alike: dict[str, list[AppFinding]] = {}
     for flow in flows:
         for finding in flow.findings:
             alike.setdefault(shared_id(finding), []).append(finding)
-    return {name: every_page.shared_sources(findings) for name, findings in alike.items()}
+    return {
+        name: Evidence(
+            sources=every_page.shared_sources(findings),
+            elements=repeated.observed(findings, audited, accepted[name].shared if name in accepted else ()),
+            own_marks=_of_one_page(findings, audited, accepted.get(name)),
+        )
+        for name, findings in alike.items()
+    }
 
 
-def of_one_page(flows: Sequence[FlowResult], accepted: Mapping[str, Accepted]) -> dict[str, set[str]]:
-    """By the id of the entry that all flows would share, the marks that the run shows to be one page's own.
-
-    A page may have a sidebar to itself. Its fault must not excuse one at the same place in another page's.
-    """
-    audited = {page for flow in flows for page in flow.pages}
-    showing: dict[tuple[str, str], set[str]] = {}
-    for finding in (finding for flow in flows for finding in flow.findings):
+def _of_one_page(findings: Sequence[AppFinding], audited: set[str], entry: Accepted | None) -> set[str]:
+    """A page may have a sidebar to itself. Its fault must not excuse one at the same place in another page's."""
+    showing: dict[str, set[str]] = {}
+    for finding in findings:
         for marks in finding.sighting.elements.values():
             for mark in marks:
-                place = (shared_id(finding), wrappers.unwrapped(mark))
-                showing.setdefault(place, set()).add(page_of(finding.title))
-    own: dict[str, set[str]] = {}
-    for (name, mark), pages in showing.items():
-        shared = accepted[name].elements.values() if name in accepted else ()
-        is_shared_already = any(wrappers.unwrapped(each) == mark for marks in shared for each in marks)
-        if mark.startswith(SITE_WIDE) and len(pages) == 1 and audited - pages and not is_shared_already:
-            own.setdefault(name, set()).add(mark)
-    return own
+                showing.setdefault(wrappers.unwrapped(mark), set()).add(page_of(finding.title))
+    shared_already = set(map(wrappers.unwrapped, entry.marks)) if entry else set()
+    return {
+        mark
+        for mark, pages in showing.items()
+        if mark.startswith(SITE_WIDE) and len(pages) == 1 and audited - pages and mark not in shared_already
+    }
 
 
 def parts(
     finding: AppFinding,
     own_entry: Accepted | None,
     accepted: Mapping[str, Accepted],
-    new_sources: Collection[str] = (),
-    own_marks: Collection[str] = (),
+    shown: Evidence = _NO_EVIDENCE,
 ) -> Parts:
     """What the flow's own entry holds stays there, on its own terms, as in a baseline of version 1.
 
-    `new_sources` are errors and requests that are shared, besides those that are `accepted` as such.
-    `own_marks` are from `of_one_page`.
+    `shown` adds to what is `accepted` as shared.
     """
     name = shared_id(finding)
-    marks = [mark for marks in own_entry.elements.values() for mark in marks] if own_entry else []
-    held = set(map(source_of, marks))
-    sources = {*every_page.accepted_sources(accepted.get(name)), *new_sources}
+    held = set(map(source_of, own_entry.marks)) if own_entry else set()
+    sources = {*every_page.accepted_sources(accepted.get(name)), *shown.sources}
+    on_several_pages = repeated.marks_in(finding, shown.elements)
+    if entry := entry_for(replace(finding, id=name, title=on_any_page(finding.title)), accepted):
+        on_several_pages |= repeated.marks_in(finding, entry.shared)
 
     def is_shared(mark: str) -> bool:
         source = source_of(mark)
-        is_around_content = mark.startswith(SITE_WIDE) and wrappers.unwrapped(mark) not in own_marks
-        return (is_around_content or source in sources) and source not in held
+        is_around_content = mark.startswith(SITE_WIDE) and wrappers.unwrapped(mark) not in shown.own_marks
+        return (is_around_content or mark in on_several_pages or source in sources) and source not in held
 
     seen = finding.sighting
     shared = _only(seen, is_shared)
@@ -115,9 +132,13 @@ def _uncounted(seen: Sighting) -> Sighting:
 
 
 def _only(seen: Sighting, is_wanted: Callable[[str], bool]) -> Sighting:
-    elements, rows = {}, {}
-    for cell, marks in seen.elements.items():
-        if wanted := {mark: count for mark, count in marks.items() if is_wanted(mark)}:
-            elements[cell] = wanted
-            rows[cell] = {mark: listed for mark, listed in seen.rows.get(cell, {}).items() if mark in wanted}
-    return Sighting({cell: sum(marks.values()) for cell, marks in elements.items()}, elements, rows)
+    def kept(by_cell: Mapping[str, Mapping[str, T]]) -> dict[str, dict[str, T]]:
+        return {
+            cell: wanted
+            for cell, marks in by_cell.items()
+            if (wanted := {mark: value for mark, value in marks.items() if is_wanted(mark)})
+        }
+
+    elements = kept(seen.elements)
+    counts = {cell: sum(marks.values()) for cell, marks in elements.items()}
+    return Sighting(counts, elements, kept(seen.rows), kept(seen.surroundings))

@@ -41,11 +41,16 @@ def _renamed(entry: Accepted, seen: Sighting, renumbered: Collection[Siblings]) 
         return entry
     elements = {cell: Counter(marks) for cell, marks in entry.elements.items()}
     rows = {cell: dict(marks) for cell, marks in entry.rows.items()}
+    growing, shared = dict(entry.growing), dict(entry.shared)
     for cell, old, new in renames:
         elements[cell][old] -= 1
         elements[cell][new] += 1
         if old in rows.get(cell, {}):
             rows[cell][new] = rows[cell][old]
+        if old in growing:
+            growing[new] = growing[old]
+        if old in shared:
+            shared[new] = shared[old]
     return replace(
         entry,
         elements={cell: dict(+marks) for cell, marks in elements.items()},
@@ -53,6 +58,8 @@ def _renamed(entry: Accepted, seen: Sighting, renumbered: Collection[Siblings]) 
             cell: {mark: names for mark, names in marks.items() if elements.get(cell, Counter())[mark]}
             for cell, marks in rows.items()
         },
+        growing=growing,
+        shared=shared,
     )
 
 

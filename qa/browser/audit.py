@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,7 +14,7 @@ from playwright.async_api import Frame, Page
 from gates.findings import Severity
 from gates.reports.wording import some
 
-from ..results import occurrences
+from ..results import occurrences, surroundings
 from ..results.occurrences import Element
 from ..results.records import Box, Observation
 from ..results.stable_text import stable
@@ -95,8 +95,11 @@ def page_name(url: str) -> str:
     return stable(parts.path + route)
 
 
-def observations(found: Mapping[str, Any], page: str) -> list[Observation]:
-    """Elements are named by selector. axe's HTML snippets are never read, since they can hold a password."""
+def observations(found: Mapping[str, Any], page: str, entered: Collection[str] = ()) -> list[Observation]:
+    """Elements are named by selector. axe's HTML snippets are never read, since they can hold a password.
+
+    `entered` is what the flow has typed so far.
+    """
     seen = []
     for violation in found["violations"]:
         targets = [" > ".join(_flat(target)) for target in violation["targets"]]
@@ -104,22 +107,28 @@ def observations(found: Mapping[str, Any], page: str) -> list[Observation]:
         detail += "".join(f": {line.strip()}" for line in (violation.get("why") or "").splitlines()[1:2])
         rule, title = f"a11y:{violation['id']}", f"{violation['help']} on {page}"
         plain = Observation(rule, SEVERITY[violation["impact"]], title, detail, len(targets))
-        seen.append(_on(plain, [element for element in violation["elements"] if element.mark]))
+        seen.append(_on(plain, [element for element in violation["elements"] if element.mark], entered))
     if overflow := found["overflow"]:
         detail = f"by {overflow['excess']}px, from {overflow['element']}"
         plain = Observation("layout:overflow", "medium", f"{page} scrolls sideways", detail)
-        marked = _on(plain, overflow["elements"])
+        marked = _on(plain, overflow["elements"], entered)
         seen.append(replace(marked, elements=dict.fromkeys(marked.elements, 1)))  # a list's length is data
     return seen
 
 
-def _on(seen: Observation, faulty: Sequence[Element]) -> Observation:
+def _on(seen: Observation, faulty: Sequence[Element], entered: Collection[str]) -> Observation:
     boxes: dict[str, Box] = {}
     for element in faulty:
         if element.box:
             boxes.setdefault(element.mark, element.box)
     counts = dict(Counter(element.mark for element in faulty))
-    return replace(seen, boxes=boxes, elements=counts, rows=occurrences.rows_of(faulty))
+    return replace(
+        seen,
+        boxes=boxes,
+        elements=counts,
+        rows=occurrences.rows_of(faulty),
+        surroundings=surroundings.of(faulty, entered),
+    )
 
 
 def _flat(target: Sequence[Any]) -> list[str]:

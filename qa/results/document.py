@@ -224,7 +224,9 @@ def _app_finding_from(finding: Finding) -> AppFinding:
     context = finding.context
     return AppFinding(
         **vars(_problem_from(finding)),
-        sighting=Sighting(context["counts"], context["elements"], context["rows"]),
+        sighting=Sighting(
+            context["counts"], context["elements"], context["rows"], context.get("surroundings", {})
+        ),
         stops=context["stops"],
         intermittent=context["intermittent"],
         status=context.get("status"),

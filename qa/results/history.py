@@ -180,6 +180,7 @@ def _merged(earlier: Sighting, kept_cells: Collection[str], now: Sighting) -> Si
         merge(earlier.counts, now.counts),
         merge(earlier.elements, now.elements),
         merge(earlier.rows, now.rows),
+        merge(earlier.surroundings, now.surroundings),
     )
 
 

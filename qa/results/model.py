@@ -11,7 +11,7 @@ from typing import Literal
 
 from gates.findings import Finding, Result, Severity, Verdict, worst
 
-from .records import Box, Cell, Look, Rows
+from .records import Box, Cell, Look, Rows, Surroundings
 
 Status = Literal["new", "worse", "expired", "known"]
 TIME_ZONE_RULE = "timezone:differs"
@@ -34,6 +34,7 @@ class Sighting:
     counts: Mapping[str, int] = field(default_factory=dict)
     elements: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # how many bear each mark
     rows: Mapping[str, Mapping[str, Rows]] = field(default_factory=dict)  # by mark
+    surroundings: Mapping[str, Mapping[str, Surroundings]] = field(default_factory=dict)  # by mark
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -18,7 +18,9 @@ SITE_WIDE = "site-wide "  # starts the mark of an element in what a site's pages
 
 # As tags, ids or ARIA roles. A header within the page's own content is not the site's.
 _AROUND_CONTENT = ("header", "nav", "aside", "footer", "banner", "navigation", "complementary", "contentinfo")
-_CONTENT = ("main", "content", "article", "section", "dialog", "form")
+_MAIN_CONTENT = ("main", "content", "article", "dialog")
+_CONTENT = (*_MAIN_CONTENT, "section", "form")
+_LONGEST_TEXT = 60  # characters of the page's text that are quoted
 _PAGE = re.compile(r"^/\S*|(?<= on )/\S*$")  # in the title of a finding about elements
 _UNIQUE = ("data-testid", "id")
 # A line of a stack trace, as Chromium writes it or as Firefox and WebKit do.
@@ -32,25 +34,40 @@ class Element:
     mark: str
     box: Box | None  # on the page; within a frame, the frame's
     rows: tuple[tuple[Listing, int], ...] = ()  # each list that holds it and its place there, outermost first
+    peers: int = 1  # how many elements are at its place in the rows of those lists
+    row_texts: frozenset[str] = frozenset()  # the first texts of the rows that hold it, as they stand
+    text_near: str = ""  # empty within the page's main content
 
     def holding(self, inner: Element) -> Element:
         """This is a frame, and `inner` is in it."""
-        return Element(
-            f"{self.mark} > {inner.mark.removeprefix(SITE_WIDE)}", self.box, (*self.rows, *inner.rows)
+        return replace(
+            self,
+            mark=f"{self.mark} > {inner.mark.removeprefix(SITE_WIDE)}",
+            rows=(*self.rows, *inner.rows),
+            peers=self.peers * inner.peers,
+            row_texts=self.row_texts | inner.row_texts,
         )
 
 
 def elements(survey: Mapping[str, Any], hide: Callable[[str], str]) -> list[Element]:
     """`survey` is from scripts/auditing.js. An element that is gone has an empty mark."""
     listings = [_listing(rows, hide) for rows in survey["lists"]]
-    return [
-        Element(
+    found = []
+    for lineage, box, peers, text in zip(
+        survey["lineages"], survey["boxes"], survey["peers"], survey["texts"], strict=True
+    ):
+        rows = [(each["list"], each["row"]) for each in reversed(lineage) if "row" in each]
+        is_content = any(name in _MAIN_CONTENT for element in lineage for name in _names(element))
+        element = Element(
             _mark(lineage),
             box and Box(*box),
-            tuple((listings[each["list"]], each["row"]) for each in reversed(lineage) if "row" in each),
+            rows=tuple((listings[number], row) for number, row in rows),
+            peers=peers,
+            row_texts=frozenset(text for number, row in rows for text in survey["lists"][number][row]),
+            text_near="" if is_content else _quoted(text, hide),
         )
-        for lineage, box in zip(survey["lineages"], survey["boxes"], strict=True)
-    ]
+        found.append(element)
+    return found
 
 
 def _mark(lineage: Sequence[Mapping[str, Any]]) -> str:
@@ -70,10 +87,14 @@ def _mark(lineage: Sequence[Mapping[str, Any]]) -> str:
 
 def _is_site_wide(lineage: Sequence[Mapping[str, Any]]) -> bool:
     for element in reversed(lineage):
-        for name in (element["role"], element["tag"], element["id"]):
+        for name in _names(element):
             if name in (*_AROUND_CONTENT, *_CONTENT):
                 return name in _AROUND_CONTENT
     return False
+
+
+def _names(element: Mapping[str, Any]) -> tuple[str | None, ...]:
+    return element["role"], element["tag"], element["id"]
 
 
 def page_of(title: str) -> str:
@@ -90,8 +111,12 @@ def _is_chosen(name: str) -> bool:
     return bool(re.fullmatch(r"_?[A-Za-z][A-Za-z_.\[\]-]{1,59}", name)) and is_words(name)
 
 
+def _quoted(text: str, hide: Callable[[str], str]) -> str:
+    return stable(hide(text))[:_LONGEST_TEXT].replace("|", "/")
+
+
 def _listing(rows: Sequence[Sequence[str]], hide: Callable[[str], str]) -> Listing:
-    texts = [dict.fromkeys(stable(hide(text))[:60].replace("|", "/") for text in row) for row in rows]
+    texts = [dict.fromkeys(_quoted(text, hide) for text in row) for row in rows]
     counts = Counter(text for row in texts for text in row)
     telling = {text for text in counts if counts[text] == 1 and re.search(r"\w", re.sub(r"<\w+>", "", text))}
     return [[text for text in row if text in telling] for row in texts]

@@ -56,6 +56,14 @@ class Rows(TypedDict):
     sound: list[str]  # such texts of the others
 
 
+class Surroundings(TypedDict):
+    """What the page shows around the faulty elements of one mark."""
+
+    peers: int  # the most elements that bore the mark at once, faulty or not
+    is_data: bool  # rows with the mark were seen to come or go, or to hold what the flow had typed
+    texts: list[str]  # beside the elements. Empty for those that the page declares to be its own content.
+
+
 @dataclass(frozen=True)
 class Observation:
     """A finding in one cell. The title holds nothing that changes from run to run, and the detail does."""
@@ -72,6 +80,7 @@ class Observation:
     boxes: Mapping[str, Box] = dataclasses.field(default_factory=dict)  # of the first element of each mark
     elements: Mapping[str, int] = dataclasses.field(default_factory=dict)  # how many bear each mark
     rows: Mapping[str, Rows] = dataclasses.field(default_factory=dict)  # by mark
+    surroundings: Mapping[str, Surroundings] = dataclasses.field(default_factory=dict)  # by mark
 
     @property
     def key(self) -> tuple[str, Severity, str]:

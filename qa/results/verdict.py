@@ -126,6 +126,7 @@ def _app_finding(
         counts={cell: seen.occurrences for cell, seen in by_cell.items()},
         elements={cell: dict(seen.elements) for cell, seen in by_cell.items() if seen.elements},
         rows={cell: dict(seen.rows) for cell, seen in by_cell.items() if seen.rows},
+        surroundings={cell: dict(seen.surroundings) for cell, seen in by_cell.items() if seen.surroundings},
     )
     first = group[0][1]
     if problem.rule == TIME_ZONE_RULE:  # it stands for another finding, and stops the flow if that one does

@@ -12,7 +12,7 @@ from gates.reports.secrets import Secrets
 
 from ..flows.library import Action, Flow
 from ..flows.values import map_texts
-from ..results import occurrences
+from ..results import occurrences, surroundings
 from ..results.problems import Unjudged
 from ..results.records import Cell, CellRecord, Look, Observation, StepRecord, file_name
 
@@ -129,7 +129,10 @@ class RecordBuilder:
                 count = earlier.occurrences + seen.occurrences
                 elements = Counter(earlier.elements) + Counter(seen.elements)
             rows = occurrences.joined(earlier.rows, seen.rows)
-            seen = replace(earlier, occurrences=count, elements=dict(elements), rows=rows)
+            around = surroundings.joined(earlier.surroundings, seen.surroundings)
+            seen = replace(
+                earlier, occurrences=count, elements=dict(elements), rows=rows, surroundings=around
+            )
         known[seen.key] = seen
 
     def _hidden_step(self, step: StepRecord) -> StepRecord:
@@ -150,6 +153,9 @@ class RecordBuilder:
             elements={self._hide(mark): count for mark, count in seen.elements.items()},
             boxes={self._hide(mark): box for mark, box in seen.boxes.items()},
             rows={self._hide(mark): map_texts(rows, self._hide) for mark, rows in seen.rows.items()},
+            surroundings={
+                self._hide(mark): map_texts(around, self._hide) for mark, around in seen.surroundings.items()
+            },
             screenshot=self._kept(own),
         )
 

@@ -67,7 +67,8 @@ def test_shards_merge_and_the_baseline_excuses_their_finding(stored):
     assert merged["list"]["context"].keys() == last["context"].keys()
     [finding], [earlier] = merged["list"]["findings"], last["findings"]
     changing = dict.fromkeys(("screenshot", "spots", "last_seen"))
-    assert finding["context"] | changing == earlier["context"] | changing | {"runs_seen_in": 3}
+    added = {"runs_seen_in": 3, "surroundings": {}}
+    assert finding["context"] | changing == earlier["context"] | changing | added
     assert finding | {"context": None} == earlier | {"context": None}
 
 

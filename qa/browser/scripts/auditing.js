@@ -4,6 +4,7 @@ const TAGS = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-prac
 const OPTIONS = { runOnly: TAGS, resultTypes: ["violations"], preload: false };
 const ROWS = "li, tr, article, option, [role=row], [role=listitem], [role=option]";
 const ROW_TEXTS = 6;
+const LINKED = "a[href]:not([href^='#']), img[src]";
 
 let axe;
 
@@ -12,30 +13,82 @@ function boxOf(element) {
   return [x + scrollX, y + scrollY, width, height].map(Math.round);
 }
 
-// Each element with its ancestors, their places among the siblings of their tags, and the lists that they are rows of.
-// The order of rows is data, so they all have the first place.
-function survey(elements) {
-  const places = new Map();
-  const lists = [];
+const holderOf = (element) => element.parentElement ?? element.parentNode.host;
 
-  function placeSiblings(element) {
+// Gives an element's place among the siblings of its tag. The order of rows is data, so they all have the first place,
+// and a row also has its number among its `rows`.
+function placer() {
+  const places = new Map();
+  return function placeOf(element) {
+    if (places.has(element)) return places.get(element);
     const siblings = [...element.parentNode.childNodes].filter((e) => e.localName === element.localName);
     const looks = new Map();
     for (const { classList: [look] } of siblings) looks.set(look, (looks.get(look) ?? 0) + 1);
     const isCard = (e) => e.childElementCount && e.classList[0] && looks.get(e.classList[0]) > 1 && e.localName !== "td";
     const rows = siblings.filter((e) => !e.closest("nav") && (e.matches(ROWS) || isCard(e)));
     siblings.forEach((e, index) => places.set(e, { place: index + 1 }));
-    rows.forEach((e, row) => places.set(e, { place: 1, list: lists.length, row }));
-    if (rows.length) lists.push(rows.map(firstTexts));
+    rows.forEach((e, row) => places.set(e, { place: 1, rows, row }));
+    return places.get(element);
+  };
+}
+
+// Gives an element's peers: itself, and those at the same place in the other rows of the lists around it.
+function peerFinder(placeOf) {
+  const top = [document.documentElement];
+  const groupsBelow = new Map();
+  const stepTo = (element) => `${element.localName}:${placeOf(element).place}`;
+
+  function groupChildren(holders) {
+    const groups = new Map();
+    for (const holder of holders) {
+      for (const child of [...holder.childNodes, ...(holder.shadowRoot?.childNodes ?? [])]) {
+        if (child.nodeType !== Node.ELEMENT_NODE) continue;
+        if (!groups.has(stepTo(child))) groups.set(stepTo(child), []);
+        groups.get(stepTo(child)).push(child);
+      }
+    }
+    return groups;
   }
+
+  return function peersOf(element) {
+    if (!holderOf(element)) return top;
+    const holders = peersOf(holderOf(element));
+    if (!groupsBelow.has(holders)) groupsBelow.set(holders, groupChildren(holders));
+    return groupsBelow.get(holders).get(stepTo(element));
+  };
+}
+
+// Gives an element's first text, or else where its first link or image points, or else that of the element around it.
+function textFinder() {
+  const known = new Map();
+  function firstAddress(element) {
+    const linked = element.matches(LINKED) ? element : element.querySelector(LINKED);
+    const address = linked && (linked.href || linked.src);
+    return typeof address === "string" && address.startsWith(location.origin) ? new URL(address).pathname : "";
+  }
+  return function textNear(element) {
+    if (!element) return "";
+    // What is not in the body says nothing itself. The body's first text tells which layout the page has.
+    if (element.matches("html, head, head *")) return document.body ? (firstTexts(document.body)[0] ?? "") : "";
+    if (!known.has(element)) known.set(element, firstTexts(element)[0] || firstAddress(element) || textNear(holderOf(element)));
+    return known.get(element);
+  };
+}
+
+// Each element with its ancestors, their places, and the lists that they are rows of.
+function survey(elements) {
+  const placeOf = placer();
+  const peersOf = peerFinder(placeOf);
+  const listNumbers = new Map();
 
   function lineage(element) {
     if (!element) return [];
-    if (!places.has(element)) placeSiblings(element);
+    const { place, rows, row } = placeOf(element);
+    if (rows && !listNumbers.has(rows)) listNumbers.set(rows, listNumbers.size);
+    const inList = rows ? { list: listNumbers.get(rows), row } : {};
     const names = Object.fromEntries(["data-testid", "id", "name", "role"].map((name) => [name, element.getAttribute(name)]));
-    const parent = element.parentElement ?? element.parentNode.host;
-    const above = parent?.matches("html, body") ? [] : lineage(parent);
-    return [{ tag: element.localName, ...places.get(element), ...names }, ...above];
+    const above = holderOf(element)?.matches("html, body") ? [] : lineage(holderOf(element));
+    return [{ tag: element.localName, place, ...inList, ...names }, ...above];
   }
 
   // A fault of the whole page has no place to mark, and nor has an element that no scrolling reaches.
@@ -43,7 +96,14 @@ function survey(elements) {
   const boxes = elements
     .map((e) => (e && !e.matches("html, body") ? boxOf(e) : null))
     .map((box) => (box && box[1] + box[3] >= 0 && box[1] < scrollHeight ? box : null));
-  return { lineages: elements.map(lineage), boxes, lists };
+  const lineages = elements.map(lineage);
+  return {
+    lineages,
+    boxes,
+    lists: [...listNumbers.keys()].map((rows) => rows.map(firstTexts)),
+    peers: elements.map((element) => (element ? peersOf(element).length : 0)),
+    texts: elements.map(textFinder()),
+  };
 }
 
 // A long text is left out and not cut, since part of a secret would not be known for one.

@@ -163,10 +163,10 @@ def test_a_team_accepts_two_entries_then_wraps_an_element_and_adds_a_flow(site):
     pages = site.read("pages.html")
 
     def serve(body):
-        own = [HEADER.replace("PATH", path).replace("BODY", body) for path in ("/one", "/two")]
+        own = [HEADER.replace("BODY", body).replace("PATH", path) for path in ("/one", "/two")]
         site.write("pages.html", pages + "".join(own) + HEADER.replace("PATH", "/three"))
 
-    serve("<p>Text</p><input>")
+    serve("<p>PATH</p><input>")
     site.configure({name: {"uses": "qa", "with": {"flows": [name]}} for name in ("one", "two")})
     site.flows(one="route: /one", two="route: /two")
     site.gates("run", "one", expect=1)
@@ -178,6 +178,6 @@ def test_a_team_accepts_two_entries_then_wraps_an_element_and_adds_a_flow(site):
         ("one", "a11y:label"),
         ("two", "a11y:label"),
     ]
-    serve('<p>Text</p><div class="field"><input></div>')
+    serve('<p>PATH</p><div class="field"><input></div>')
     site.flows(three="route: /three")
     assert site.qa().keys() == {"one", "two", "three"}

@@ -1,0 +1,73 @@
+"""Elements that a site's pages have in common, though no `header`, `nav` or the like declares it.
+
+A mark alone does not show that: two pages' own forms may well be built alike. The text beside it must agree too.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+
+from ..results.model import TIME_ZONE_RULE, AppFinding
+from ..results.occurrences import SITE_WIDE, page_of
+from .baseline_file import SharedElement, one_line
+
+_WHOLE_PAGE = "html"  # the mark of what a page lacks, such as a title
+_ABOUT_THE_TAG = "a11y:html-"  # axe's rules for the attributes of `<html>`, which a layout writes
+
+
+def observed(
+    findings: Sequence[AppFinding], audited: Collection[str], accepted: Collection[str]
+) -> dict[str, SharedElement]:
+    """Of one defect's findings, in any flows: by mark, the elements that several of the `audited` pages have.
+
+    `accepted` has the marks that are shared already.
+    """
+    texts: dict[str, dict[str, set[str]]] = {}  # by mark, then by page
+    for finding in findings:
+        for mark, beside in _texts_by_mark(finding).items():
+            texts.setdefault(mark, {}).setdefault(page_of(finding.title), set()).update(beside)
+    shared = {}
+    for mark, by_page in texts.items():
+        is_lack_of_content = mark == _WHOLE_PAGE and not findings[0].rule.startswith(_ABOUT_THE_TAG)
+        common = set() if is_lack_of_content else _on_several_pages(by_page)
+        is_everywhere = mark == _WHOLE_PAGE and by_page.keys() >= set(audited)
+        if is_everywhere and len(by_page) > 1:
+            shared[mark] = SharedElement(tuple(sorted(by_page)), tuple(sorted(common)), everywhere=True)
+        elif common:
+            pages = [page for page, beside in by_page.items() if beside & common]
+            shared[mark] = SharedElement(tuple(sorted(pages)), tuple(sorted(common)))
+        elif mark == _WHOLE_PAGE and mark in accepted and not is_everywhere:
+            shared[mark] = SharedElement(tuple(sorted(by_page)))  # some page is now without the fault
+    return shared
+
+
+def marks_in(finding: AppFinding, shared: Mapping[str, SharedElement]) -> set[str]:
+    """Those of the finding's marks that are the `shared` elements."""
+    page, texts = page_of(finding.title), _texts_by_mark(finding)
+    return {mark for mark in texts.keys() & shared.keys() if shared[mark].is_on(page, texts[mark])}
+
+
+def joined(old: Mapping[str, SharedElement], new: Mapping[str, SharedElement]) -> dict[str, SharedElement]:
+    """A run may have been of a few flows, so what earlier ones showed still holds."""
+    both = {**old, **new}
+    for mark in old.keys() & new.keys():
+        pages = sorted({*old[mark].pages, *new[mark].pages})
+        texts = sorted({*old[mark].texts, *new[mark].texts})
+        both[mark] = SharedElement(tuple(pages), tuple(texts), old[mark].everywhere and new[mark].everywhere)
+    return both
+
+
+def _texts_by_mark(finding: AppFinding) -> dict[str, set[str]]:
+    texts: dict[str, set[str]] = {}
+    if finding.rule != TIME_ZONE_RULE:
+        for marks in finding.sighting.surroundings.values():
+            for mark, around in marks.items():
+                if not mark.startswith(SITE_WIDE):
+                    texts.setdefault(mark, set()).update(map(one_line, around["texts"]))
+    return texts
+
+
+def _on_several_pages(by_page: Mapping[str, set[str]]) -> set[str]:
+    page_counts = Counter(text for texts in by_page.values() for text in texts)
+    return {text for text, count in page_counts.items() if count > 1}

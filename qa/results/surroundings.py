@@ -1,0 +1,42 @@
+"""What a page shows around its faulty elements. The baseline tells from it what is data, and what pages share."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from .occurrences import Element
+from .records import Surroundings
+
+_MOST_TEXTS = 5  # of one mark
+
+
+def of(faulty: Sequence[Element], entered: Collection[str]) -> dict[str, Surroundings]:
+    """By mark. `entered` is what the flow has typed so far."""
+    groups: dict[str, list[Element]] = {}
+    for element in faulty:
+        groups.setdefault(element.mark, []).append(element)
+    return {
+        mark: {
+            "peers": max(element.peers for element in group),
+            "is_data": any(not element.row_texts.isdisjoint(entered) for element in group),
+            "texts": _first(element.text_near for element in group),
+        }
+        for mark, group in groups.items()
+    }
+
+
+def joined(earlier: Mapping[str, Surroundings], later: Mapping[str, Surroundings]) -> dict[str, Surroundings]:
+    """Of two audits of one page. The code is the same in both, so a list that has another length is data."""
+    both = {**earlier, **later}
+    for mark in earlier.keys() & later.keys():
+        one, other = earlier[mark], later[mark]
+        both[mark] = {
+            "peers": max(one["peers"], other["peers"]),
+            "is_data": one["is_data"] or other["is_data"] or one["peers"] != other["peers"],
+            "texts": _first([*one["texts"], *other["texts"]]),
+        }
+    return both
+
+
+def _first(texts: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(filter(None, texts)))[:_MOST_TEXTS]

@@ -1,0 +1,150 @@
+"""What the accepted run shows: which lists are data, and which elements the pages share."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from gates.qa.baseline import baseline_file
+from tests.qa.sightings import DESK, PHONE, accepting, judged, record, seen
+
+
+def statuses(*records, **policy):
+    return [finding.context["status"] for result in judged(*records, **policy) for finding in result.findings]
+
+
+def fault(mark, times=1, *, peers=None, texts=(), is_data=False, page="/", rule="a11y:button-name", **rest):
+    around = {mark: {"peers": peers or times, "is_data": is_data, "texts": list(texts)}}
+    return seen(
+        f"Name it on {page}", rule=rule, times=times, elements={mark: times}, surroundings=around, **rest
+    )
+
+
+def listed(faulty, of, cell=PHONE, flow="flow", mark="ul li button", **rest):
+    return record(fault(mark, faulty, peers=of, **rest), cell=cell, flow=flow)
+
+
+@pytest.mark.parametrize(
+    "accepted_run",
+    [
+        [listed(1, of=3), listed(2, of=4, cell=DESK)],
+        [listed(1, of=3), listed(2, of=4, flow="other")],
+        [listed(1, of=3, is_data=True)],
+    ],
+)
+def test_rows_that_flows_add_are_not_counted_and_a_fault_that_spreads_is(accepted_run, tmp_path):
+    accepted = accepting(*accepted_run)
+    baseline_file.write(path := tmp_path / "baseline.json", accepted.values())
+    assert (baseline_file.load(path), json.loads(path.read_text())["version"]) == (accepted, 2)
+    longer = listed(7, of=9)
+    wrapped = listed(7, of=20, mark="div ul li button")
+    assert statuses(longer, accepted=accepted) == statuses(wrapped, accepted=accepted) == ["known"]
+    assert accepting(longer, old=accepted) == accepted
+    assert statuses(listed(3, of=3), accepted=accepted) == ["worse"]
+    assert statuses(listed(8, of=9), accepted=accepted) == ["worse"]
+    assert statuses(listed(7, of=9, mark="ul li button:2"), accepted=accepted) == ["worse"]
+
+
+def test_each_row_of_a_list_that_was_not_seen_to_change_counts():
+    accepted = accepting(listed(2, of=2), listed(1, of=2, cell=DESK))
+    assert statuses(listed(3, of=3), accepted=accepted) == ["worse"]
+    assert statuses(listed(3, of=3, is_data=True), accepted=accepted) == ["worse"]
+
+
+def test_added_rows_excuse_no_other_viewport():
+    accepted = accepting(listed(1, of=1, is_data=True))
+    assert statuses(listed(2, of=2, cell=DESK), accepted=accepted) == ["worse"]
+
+
+def test_a_mended_row_of_a_growing_list_pays_for_no_other():
+    def fruit(faulty, sound):
+        rows = {"ul li button": {"faulty": faulty, "sound": sound}}
+        return listed(len(faulty), of=len(faulty) + len(sound), is_data=True, rows=rows)
+
+    accepted = accepting(fruit({"1": "Pear", "2": "Kiwi"}, ["Apple"]))
+    assert statuses(fruit({"2": "Kiwi", "3": "Apple"}, ["Pear"]), accepted=accepted) == ["worse"]
+    mended = fruit({"2": "Kiwi", "4": "Fig"}, ["Pear", "Apple"])
+    assert statuses(mended, accepted=accepted) == ["known"]
+    again = fruit({"1": "Pear", "2": "Kiwi", "4": "Fig"}, ["Apple"])
+    assert statuses(again, accepted=accepting(mended, old=accepted)) == ["worse"]
+
+
+def on_pages(mark, texts, flow="flow", audited=(), **rest):
+    faults = [fault(mark, texts=[text] if text else [], page=page, **rest) for page, text in texts.items()]
+    return record(*faults, flow=flow, pages=(*texts, *audited))
+
+
+def test_an_element_that_two_pages_have_beside_the_same_text_is_accepted_once(tmp_path):
+    run = on_pages("div a", {"/": "Shop", "/cart": "Shop", "/login": "Sign in"})
+    accepted = accepting(run)
+    assert sorted(entry.title for entry in accepted.values()) == ["Name it on /login", "Name it on any page"]
+    baseline_file.write(path := tmp_path / "baseline.json", accepted.values())
+    assert baseline_file.load(path) == accepted == accepting(run, old=accepted)
+    assert statuses(run, accepted=accepted) == ["known"] * 3
+
+    def in_a_new_flow(mark, page, text, **rest):
+        return statuses(on_pages(mark, {page: text}, flow="new", **rest), accepted=accepted)
+
+    assert in_a_new_flow("div a", "/new", "Shop") == in_a_new_flow("div div a", "/new", "Shop") == ["known"]
+    assert in_a_new_flow("div a", "/cart", "Hello, Ann") == ["known"]
+    assert in_a_new_flow("div a", "/new", "Other") == in_a_new_flow("div a:2", "/new", "Shop") == ["new"]
+    assert in_a_new_flow("div a", "/new", "Shop", times=2) == ["worse"]
+    assert accepting(record(), record(flow="other"), old=accepted) == {}
+
+
+@pytest.mark.parametrize("texts", [{"/": "Shop", "/cart": "Cart"}, {"/": "", "/cart": ""}, {"/": "Shop"}])
+def test_but_not_one_that_is_only_built_alike(texts):
+    assert {entry.flow for entry in accepting(on_pages("div a", texts)).values()} == {"flow"}
+
+
+@pytest.mark.parametrize(
+    ("rule", "sound_pages", "same_layout", "other_layout"),
+    [
+        ("a11y:html-has-lang", (), "known", "known"),
+        ("a11y:html-has-lang", ("/admin",), "known", "new"),
+        ("a11y:document-title", (), "known", "known"),
+        ("a11y:document-title", ("/admin",), "new", "new"),
+    ],
+)
+def test_a_fault_of_the_whole_page(rule, sound_pages, same_layout, other_layout):
+    run = on_pages("html", {"/": "Shop", "/cart": "Shop"}, rule=rule)
+    wider = replace(run, pages=(*run.pages, *sound_pages))
+    for accepted in (accepting(wider), accepting(wider, old=accepting(run))):
+        for page, status in (({"/new": "Shop"}, same_layout), ({"/admin": "Admin"}, other_layout)):
+            assert statuses(on_pages("html", page, flow="new", rule=rule), accepted=accepted) == [status]
+        assert statuses(wider, accepted=accepted) == ["known", "known"]
+
+
+ADD = """route: /
+steps:
+  - fill: {label: Note, value: Buy milk}
+  - click: Add
+  - see: Buy milk
+"""
+
+
+@pytest.mark.browser
+def test_a_site_with_no_landmarks_and_a_list_that_every_run_adds_to(site):
+    def blocking(faults=""):
+        site.write("faults.txt", faults)
+        results = site.qa(expect=None)
+        return sorted(
+            (name, finding["rule"], finding["context"]["status"])
+            for name, result in results.items()
+            for finding in result["findings"]
+            if finding["context"]["blocks"]
+        )
+
+    site.write("server.py", site.read("notes.py"))
+    site.write("notes.txt", "")
+    site.flows(add=ADD, about="route: /about")
+    assert len(blocking()) == 4
+    site.gates("qa", "accept")
+    site.flows(contact="route: /contact")
+    assert blocking() == []
+    site.flows(bare="route: /bare")
+    assert blocking("spread hand-written") == [
+        ("about", "a11y:button-name", "worse"),
+        ("add", "a11y:button-name", "worse"),
+        ("bare", "a11y:button-name", "new"),
+    ]
