@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from gates.engine.commands.judge import was_cut_short
 from gates.errors import nearest
 from gates.findings import Finding, Result, Verdict, finding_id, unjudged, worst
 from gates.formats import junit
@@ -17,8 +18,7 @@ _CUT_SHORT = 126  # from here up, an exit status means a missing program or a si
 def judge(ran: Result, report: Path, red: Sequence[str], green: Sequence[str]) -> Result:
     """`ran` is the verdict without expectations. It stands if the run did not get as far as its tests."""
     reading = junit.read(report, ran.exit_status or 0)
-    timed_out = any(finding.rule == "command:timeout" for finding in ran.findings)
-    if not reading.cases or timed_out or (ran.exit_status or 0) >= _CUT_SHORT:
+    if not reading.cases or was_cut_short(ran) or (ran.exit_status or 0) >= _CUT_SHORT:
         why = "the run did not finish" if reading.cases else reading.reason
         message = f"no expected test could be judged: {why}"
         verdict = worst([ran.verdict, "inconclusive"])
@@ -42,8 +42,10 @@ def judge(ran: Result, report: Path, red: Sequence[str], green: Sequence[str]) -
 
 def _named(name: str, cases: Sequence[junit.Case]) -> list[junit.Case]:
     """A test goes by its id, by the end of it, or as pytest names it: `tests/test_a.py::Class::test`."""
-    file, *inner = name.split("::")
-    dotted = ".".join([file.removesuffix(".py").replace("/", "."), *inner[:-1]]) + "::" + "".join(inner[-1:])
+    address, bracket, parameters = name.partition("[")
+    file, *inner = address.split("::")
+    *classes, function = [file.removesuffix(".py").replace("/", "."), *inner]
+    dotted = f"{'.'.join(classes)}::{function}{bracket}{parameters}"
     exact = [case for case in cases if case.id in (name, dotted)]
     return exact or [case for case in cases if case.id.endswith(f"::{name}")]
 
