@@ -11,7 +11,7 @@ from gates.catalog.model import Catalog
 from gates.catalog.parse import with_layout
 from gates.errors import InputError, suggestion
 
-from .model import Device, Job, Runner, Settings
+from .model import ON_THE_DEVICE, Device, Job, Runner, Settings
 
 if TYPE_CHECKING:
     from gates.formats.yamlfile import Document, Where
@@ -76,7 +76,7 @@ def _job(catalog: Catalog, document: Document, where: Where, job: Job, settings:
             raise document.error((*where, "runner"), message, at=name)
     if bool(job.run) == bool(job.ci):
         raise document.error(where, "a job has `run` or `ci`; give it exactly one", key=True)
-    for step in ("install", "build", "run"):
+    for step in ON_THE_DEVICE:
         if name := getattr(job, step):
             _entry(catalog, document, (*where, step), name)
     for key in ("include", "report", "fetch"):

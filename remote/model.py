@@ -12,7 +12,7 @@ from gates.schema import Duration, Prose, Shape, Texts, key
 
 STEPS = ("lock", "probe", "sync", "device", "install", "build", "run", "fetch", "unlock")
 ABOUT_THE_BOX = STEPS[:4]  # a failure of these says nothing about the code
-ON_THE_DEVICE = ("install", "build", "run")
+ON_THE_DEVICE = ("install", "build", "run")  # a job names an entry for each
 
 
 class BoxError(Inconclusive):
@@ -119,7 +119,7 @@ class AttemptRequest:
     def steps(self) -> list[str]:
         """Every step needs the lock, and none may judge a tree that is out of date."""
         wanted = {"lock", "unlock", *(self.only or STEPS)}
-        wanted |= {"sync"} if wanted & {"device", "install", "build", "run"} else set()
+        wanted |= {"sync"} if wanted & {"device", *ON_THE_DEVICE} else set()
         return [step for step in STEPS if step in wanted]
 
 

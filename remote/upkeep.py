@@ -7,7 +7,7 @@ import json
 import os
 import shutil
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gates.catalog.model import Catalog
@@ -16,7 +16,7 @@ from gates.reports.wording import counted
 
 from .model import BoxError, Runner, Settings, require, settings_of
 from .ssh import link as links
-from .ssh.link import Command, Link
+from .ssh.link import Link
 from .steps.commands import Checkout
 from .steps.device import DeviceControl
 from .steps.locking import Queue, holder
@@ -133,26 +133,23 @@ def _last_attempt(link: Link) -> dict[str, str] | None:
 def _last(last: dict[str, str]) -> str:
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(float(last["time"])))
     job = last["job"] + (f" (only {', '.join(last['only'])})" if last["only"] else "")
-    return f"{job} by {last['by']} at {when}: {last['verdict']}" + (
-        f" at {last['step']}" if last["step"] else ""
-    )
+    where = f" at {last['step']}" if last["step"] else ""
+    return f"{job} by {last['by']} at {when}: {last['verdict']}{where}"
 
 
 def _programs(catalog: Catalog, settings: Settings, name: str) -> list[str]:
     from . import ci
 
-    def wanted() -> Iterator[str]:
-        runner = settings.runners[name]
-        yield "bash"
-        for job in (job for job in settings.jobs.values() if name in job.runner):
-            if job.wants_git:
-                yield "git"
-            if job.ci and ci.read(catalog.root, job.ci, for_real=False).image:
-                yield runner.container.engine
-
-    return sorted(set(wanted()))
+    jobs = [job for job in settings.jobs.values() if name in job.runner]
+    wanted = {"bash"}
+    for job in jobs:
+        if job.wants_git:
+            wanted.add("git")
+        if job.ci and ci.read(catalog.root, job.ci, for_real=False).image:
+            wanted.add(settings.runners[name].container.engine)
+    return sorted(wanted)
 
 
 def _has(link: Link, program: str) -> bool:
     argv = ["sh", "-c", 'command -v "$1"', "sh", program]
-    return link.quietly(Command(argv, link.workdir, link.runner.env, link.runner.path, 30))[0] == 0
+    return link.quietly(link.command(argv, link.workdir, timeout=30))[0] == 0

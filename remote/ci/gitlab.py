@@ -90,7 +90,7 @@ def read(source: Source) -> CiJob:
     script = _script(lines["before_script"] + lines["script"], checks_each_line)
     after = _script(lines["after_script"], checks_each_line) if lines["after_script"] else None
     image, artifacts = _image(pipeline, job, variables), _artifacts(pipeline, job, variables)
-    junit = pipeline.mapping(pipeline.mapping(job, "artifacts", True), "reports", True).get("junit")
+    junit = pipeline.mapping(pipeline.mapping(job, "artifacts"), "reports").get("junit")
     return CiJob(
         source.job,
         _Program(image, env, script, after, artifacts).play,
@@ -177,12 +177,12 @@ def _image(pipeline: Pipeline, job: Map, variables: Variables) -> Image | None:
 
 
 def _artifacts(pipeline: Pipeline, job: Map, variables: Variables) -> _Artifacts:
-    written = pipeline.mapping(job, "artifacts", True)
+    written = pipeline.mapping(job, "artifacts")
     if written.get("untracked") and not is_off(written["untracked"]):
         pipeline.source.omitted["untracked"] = left_out("`artifacts:untracked`; name those files in `fetch`")
     paths = _paths(written.get("paths"), job, variables)
     paths += [f"!{path}" for path in _paths(written.get("exclude"), job, variables) if paths]
-    reports = pipeline.mapping(written, "reports", True).values()
+    reports = pipeline.mapping(written, "reports").values()
     files = [report.get("path") if isinstance(report, dict) else report for report in reports]
     return _Artifacts(paths, written.get("when") or "on_success", _paths(files, job, variables))
 

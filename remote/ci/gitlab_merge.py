@@ -38,21 +38,21 @@ class Pipeline:
                 if isinstance(value, dict) and {"script", "extends"} & set(value)
             ]
             raise self.source.document.error((), f"there is no job `{name}`; {suggestion(name, jobs)}")
-        job = self.mapping(self._resolved(self._with_parents(name, ()), self.data, name), name)
+        job = self._as_mapping(self._resolved(self._with_parents(name, ()), self.data, name), self.data, name)
         job = _only(job, [key for key, value in job.items() if value is not None])  # `null` undoes `extends`
         default = _merged(_only(self.data, _GLOBAL), self.section("default"))
-        inherit = self.mapping(job, "inherit", within=True)
-        return _merged(
-            _only(default, [key for key in inherited(default, inherit, "default") if key not in job]), job
-        )
+        wanted = inherited(default, self.mapping(job, "inherit"), "default")
+        return _merged(_only(default, [key for key in wanted if key not in job]), job)
 
     def section(self, name: str) -> Map:
-        return self.mapping(self._resolved(self.data.get(name), self.data, name), name)
+        return self._as_mapping(self._resolved(self.data.get(name), self.data, name), self.data, name)
 
-    def mapping(self, node: Any, key: str, within: bool = False) -> Map:
-        value = node.get(key) if within else node
+    def mapping(self, owner: Map, key: str) -> Map:
+        return self._as_mapping(owner.get(key), owner, key)
+
+    def _as_mapping(self, value: Any, owner: Map, key: str) -> Map:
         if value is not None and not isinstance(value, Map):
-            raise self.error(node if within else self.data, key, f"`{key}` takes a mapping of `key: value`")
+            raise self.error(owner, key, f"`{key}` takes a mapping of `key: value`")
         return value or _only(None, ())
 
     def error(self, node: Any, key: str, message: str) -> InputError:

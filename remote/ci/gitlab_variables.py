@@ -48,8 +48,8 @@ class Variables:
             "CI_COMMIT_REF_SLUG": re.sub("[^a-z0-9]", "-", branch.lower())[:63].strip("-"),
         }
         self._written: dict[str, tuple[str, Map]] = {}
-        shared, own = pipeline.section("variables"), pipeline.mapping(job, "variables", True)
-        wanted = inherited(shared, pipeline.mapping(job, "inherit", True), "variables")
+        shared, own = pipeline.section("variables"), pipeline.mapping(job, "variables")
+        wanted = inherited(shared, pipeline.mapping(job, "inherit"), "variables")
         for name, owner in {**dict.fromkeys(wanted, shared), **dict.fromkeys(own, own)}.items():
             details = owner[name] if isinstance(owner[name], dict) else {"value": owner[name]}
             value = details.get("value") or ""
@@ -58,10 +58,8 @@ class Variables:
                     owner, name, f"`{name}` is no variable that a shell can hold; write `NAME: text`"
                 )
             elif name not in source.given and name not in cell:
-                self._written[name] = (
-                    value.replace("$", "$$") if is_off(details.get("expand")) else value,
-                    owner,
-                )
+                text = value.replace("$", "$$") if is_off(details.get("expand")) else value
+                self._written[name] = text, owner
         self._literal |= {**cell, **source.given}
 
     def words(self) -> dict[str, str]:
@@ -99,12 +97,14 @@ class Variables:
         for match in _VARIABLE.finditer(text):
             name = match[1] or match[2]
             pieces.append((text[start : match.start()], False))
-            if name in self._written and name not in within:
+            if not name:  # `$$`
+                pieces.append(("$", False))
+            elif name in self._written and name not in within:
                 pieces += self._pieces(*self._written[name], name, (*within, name))
+            elif name in self._literal:
+                pieces.append((self._literal[name], False))
             else:
-                pieces.append(
-                    (self._literal.get(name, name), name not in self._literal) if name else ("$", False)
-                )
+                pieces.append((name, True))
             if len(pieces) > 10_000:
                 raise self._pipeline.error(
                     owner, key, f"`{key}` grows too large when it is expanded; flatten it"

@@ -18,6 +18,7 @@ WORKSPACE = "\0workspace\0"
 # Shell words that scripts/step.sh gives a meaning.
 SCRIPT_FILE = '"$gates_script"'
 BASH_OR_SH = '"$gates_shell"'
+PLAIN_SH = f"sh {SCRIPT_FILE}"
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ class NotRun(Exception):
 
 def left_out(what: str, severity: Severity = "low") -> Finding:
     return Finding("ci:left-out", f"left out: {what}", severity)
+
+
+def ignored(name: str) -> Finding:
+    return left_out(f"`{name}`, which is in `ignore`", "medium")
 
 
 def words(values: Mapping[str, str]) -> dict[str, str]:

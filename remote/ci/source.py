@@ -14,7 +14,7 @@ from gates.findings import Finding
 from gates.formats.yamlfile import Document
 from gates.repo import git
 
-from .model import left_out
+from .model import ignored, left_out
 
 
 class Refusals(InputError):
@@ -57,7 +57,7 @@ class Source:
     def ignores(self, name: str) -> bool:
         """Ask only about what the job has: a yes is shown with the result."""
         if name in self.ignore:
-            self.omitted[name] = left_out(f"`{name}`, which is in `ignore`", "medium")
+            self.omitted[name] = ignored(name)
         return name in self.ignore
 
     def findings(self) -> tuple[Finding, ...]:

@@ -73,7 +73,7 @@ class Stage:
         """End what the scripts left running, before their files are read."""
         self.link.call("end_kept")
         if self._container:
-            removal = Command(self._container.removal, "/", self.link.runner.env, self.link.runner.path, 600)
+            removal = self.link.command(self._container.removal, "/", timeout=600)
             if self.link.quietly(removal, spare=True)[0] is not None:
                 self.link.tell("remove", f"{self.link.scratch}/deferred")
 

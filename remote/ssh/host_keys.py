@@ -99,13 +99,12 @@ class HostKeys(paramiko.MissingHostKeyPolicy):
         except OSError as error:
             raise BoxError("ssh:config", f"cannot read RevokedHostKeys {path}: {error.strerror}") from None
         blob = key.public_blob
-        line = f"{key.get_name()} {key.get_base64()}"
         if not listed.startswith(b"SSHKRL"):
-            certificate = certificate_in(key.public_blob)
+            certificate = certificate_in(blob)
             keys = [key.get_base64(), *([in_base64(certificate.signature_key())] if certificate else ())]
             return any(each.encode() in listed.split() for each in keys)
+        line = _as_line(blob) if blob else f"{key.get_name()} {key.get_base64()}"
         with tempfile.NamedTemporaryFile("w") as shown:
-            line = f"{blob.key_type} {base64.b64encode(blob.key_blob).decode()}" if blob else line
             print(line, file=shown, flush=True)
             return output_of("ssh-keygen", "-Q", "-f", path, shown.name).returncode != 0
 
@@ -133,12 +132,14 @@ def certificate_in(blob: PublicBlob | None) -> serialization.SSHCertificate | No
     if not blob:
         return None
     try:
-        loaded = serialization.load_ssh_public_identity(
-            blob.key_type.encode() + b" " + base64.b64encode(blob.key_blob)
-        )
+        loaded = serialization.load_ssh_public_identity(_as_line(blob).encode())
     except (ValueError, UnsupportedAlgorithm):
         return None
     return loaded if isinstance(loaded, serialization.SSHCertificate) else None
+
+
+def _as_line(blob: PublicBlob) -> str:
+    return f"{blob.key_type} {base64.b64encode(blob.key_blob).decode()}"
 
 
 def in_base64(key: serialization.SSHCertPublicKeyTypes) -> str:

@@ -104,6 +104,10 @@ class Link:
             if listener and kind != b"beat":
                 listener(kind, fields[0])
 
+    def command(self, argv: Sequence[str], cwd: str, timeout: float | None = None) -> Command:
+        """One of our own, which gets only the runner's `env` and `path`."""
+        return Command(argv, cwd, self.runner.env, self.runner.path, timeout)
+
     def run(self, command: Command, listener: Listener, leftovers: str = protocol.END) -> int | None:
         """Its exit status, or None after its timeout. `leftovers` says when the processes that it leaves end."""
         if leftovers != protocol.SPARE:

@@ -28,10 +28,8 @@ class DeviceControl:
             return "warm"
         say(f"the device on {self.link.name} is not ready ({fault}); killing and booting it")
         self.kill()
-        boot, log = (
-            self._command("boot"),
-            f"{self.link.workdir}/device-{self.link.name}{self.link.suffix}.log",
-        )
+        log = f"{self.link.workdir}/device-{self.link.name}{self.link.suffix}.log"
+        boot = self._command("boot")
         boot = replace(boot, env={**boot.env, "GATES_DEVICE": self._mark})
         self.link.call("boot", log, boot.cwd, *boot.setting, *boot.argv)
         began = time.monotonic()
@@ -60,7 +58,9 @@ class DeviceControl:
         status, said = self.link.quietly(replace(probe, timeout=deadline), spare=True)
         if status is None:
             return f"its probe did not answer in {deadline:.3g}s"
-        return (said.splitlines()[-1:] or [f"its probe exited with status {status}"])[0] if status else None
+        if status == 0:
+            return None
+        return said.splitlines()[-1] if said else f"its probe exited with status {status}"
 
     def kill(self) -> None:
         """A hung device ignores its kill command, so all that its boot started is ended too."""
@@ -105,4 +105,4 @@ def preset(link: Link, role: str, *more: str) -> Command:
         argv = ["sh", "-c", script("android"), "android", role, device.android, str(device.port), *more]
     else:
         argv = ["sh", "-c", script("ios"), "ios", role, device.ios or ""]
-    return Command(argv, link.workdir, link.runner.env, link.runner.path)
+    return link.command(argv, link.workdir)

@@ -16,7 +16,7 @@ from gates.engine.request import Request
 from gates.errors import GatesError, suggestion
 from gates.reports.secrets import Secrets
 
-from ..model import AttemptRequest, Device, Job, Runner, require, settings_of
+from ..model import ON_THE_DEVICE, AttemptRequest, Device, Job, Runner, require, settings_of
 from .commands import Checkout
 from .echo import add_with_lines
 
@@ -44,7 +44,7 @@ def prepare(catalog: Catalog, order: AttemptRequest) -> Prepared:
     settings, checkout = settings_of(catalog), Checkout.of(catalog)
     job = settings.jobs[require("job", order.job, settings.jobs)]
     names = [require("runner", order.runner, settings.runners)] if order.runner else job.runner
-    named = {step: name for step in ("install", "build", "run") if (name := getattr(job, step))}
+    named = {step: name for step in ON_THE_DEVICE if (name := getattr(job, step))}
     declared = {step: _params(catalog, name) for step, name in named.items()}
     for param in order.params:
         if param not in (known := set().union(*declared.values())):

@@ -9,7 +9,7 @@ from pathlib import Path
 from gates.repo import git
 
 from ..model import BoxError
-from ..ssh.link import Command, Link, script
+from ..ssh.link import Link, script
 from .mirror import send_file
 
 _TIPS = ".git/gates-tips"  # the commits whose history the box already has
@@ -38,7 +38,7 @@ def provide(link: Link, top: Path) -> None:
     link.tell("write", ".git/gates-refs", "".join(f"{line}\n" for line in refs))
     link.tell("write", ".git/shallow", shallow)
     argv = ["sh", "-c", script("repository"), "sh", head, branch, hashing]
-    status, said = link.quietly(Command(argv, link.tree, link.runner.env, link.runner.path, timeout=600))
+    status, said = link.quietly(link.command(argv, link.tree, timeout=600))
     if status != 0:
         link.tell("remove", ".git")
         raise BoxError(

@@ -42,7 +42,7 @@ def read(source: Source) -> CiJob:
         scope.reject(
             job, "steps", f"`{source.job}` has no `run` step that could fail; name a job that has one"
         )
-    image = run.image_of(scope, container)
+    image = plan.image_of(scope, container)
     uploads = [scope.mapping(step.written, "with").get("path") for step in every if step.kind == "upload"]
     return CiJob(
         source.job,
@@ -84,6 +84,6 @@ def _shown(step: plan.Step) -> Iterator[str]:
     elif step.kind == "emulator":
         inputs = step.written.get("with")
         for key in plan.EMULATOR_SCRIPTS if isinstance(inputs, dict) else ():
-            yield from (line + when for line in run.lines_of(str(inputs.get(key) or "")))
+            yield from (line + when for line in plan.lines_of(str(inputs.get(key) or "")))
     elif step.kind == "setup":
         yield f"# check that the box has what {step.action} installs"

@@ -11,9 +11,9 @@ from typing import Any, Literal
 
 from gates.formats import yamlfile
 
-from ..model import BASH_OR_SH, SCRIPT_FILE, is_variable, left_out
+from ..model import BASH_OR_SH, SCRIPT_FILE, Image, is_variable, left_out
 from . import tools
-from .expressions import LATER
+from .expressions import LATER, as_text
 from .scope import ON_THE_BOX, Scope, variable_for
 
 EMULATOR = "reactivecircus/android-emulator-runner"
@@ -44,6 +44,12 @@ class Step:
     inputs: tuple[str, ...] = ()  # those of its `with` that are used
     composite: Composite | None = None
 
+    @property
+    def and_unused_inputs(self) -> str:
+        """Ends the sentence that says that its action was left out."""
+        names = ", ".join(f"`{key}`" for key in self.written.get("with") or () if key not in self.inputs)
+        return f"; and with it {names}" if names else ""
+
 
 @dataclass(frozen=True)
 class Composite:
@@ -73,6 +79,25 @@ def shell_words(shell: str, is_contained: bool) -> str:
     if "{0}" not in template:
         raise ValueError(f"`shell: {shell}` cannot be honoured; use bash, sh, python or a command with {{0}}")
     return " ".join(SCRIPT_FILE.join(map(shlex.quote, word.split("{0}"))) for word in shlex.split(template))
+
+
+def image_of(scope: Scope, container: Any) -> Image | None:
+    """An image that comes out empty means no container, as on GitHub."""
+    try:
+        options = shlex.split(scope.text(container, "options"))
+    except ValueError as error:
+        scope.reject(container, "options", f"`options` cannot be split: {error}")
+        options = []
+    volumes = container.get("volumes") or []
+    for volume in volumes if isinstance(volumes, list) else [volumes]:
+        options.append(f"--volume={scope.text({'volumes': volume}, 'volumes')}")
+    name = container["image"] if scope.value(container, "image") is LATER else scope.text(container, "image")
+    return Image(name, options=tuple(options), is_kept=True) if name else None
+
+
+def lines_of(script: str) -> list[str]:
+    """The emulator's action gives each line of its script a shell of its own."""
+    return [line for line in map(str.strip, script.splitlines()) if line and not line.startswith("#")]
 
 
 def check_variables(scope: Scope, owner: Any) -> None:
@@ -182,12 +207,10 @@ def _composite(scope: Scope, step: Step, depth: int) -> Composite | None:
         return None
     files = [scope.source.top / step.action / name for name in ("action.yml", "action.yaml")]
     path = next(filter(Path.is_file, files), None)
-    written = yamlfile.load(path).data if path else None
-    if (
-        not path
-        or not isinstance(written, dict)
-        or scope.mapping(written, "runs").get("using") != "composite"
-    ):
+    if not path:
+        return None
+    written = yamlfile.load(path).data
+    if not isinstance(written, dict) or scope.mapping(written, "runs").get("using") != "composite":
         return None
     inner = scope_within(scope, step.written, path, written)
     steps = steps_of(inner, written["runs"], {}, depth + 1)
@@ -201,10 +224,8 @@ def scope_within(scope: Scope, step: Any, path: Path, action: Any) -> Scope:
     given, declared = scope.mapping(step, "with"), inner.mapping(action, "inputs")
     inputs = {}
     for name in (*declared, *given):
-        where, owner, key = (
-            (scope, given, name) if name in given else (inner, declared[name] or {}, "default")
-        )
-        inputs[name] = LATER if where.value(owner, key) is LATER else where.text(owner, key)
+        found = scope.value(given, name) if name in given else inner.value(declared[name] or {}, "default")
+        inputs[name] = LATER if found is LATER else as_text(found)
     inner.known = {**scope.known, "inputs": inputs}
     return inner
 

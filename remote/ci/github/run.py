@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import posixpath
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,19 +12,15 @@ from gates.findings import Finding
 
 from ...steps import device
 from ...sync import artifacts, box_files
-from ..model import SCRIPT_FILE, Image, NotRun, Script, left_out, words
+from ..model import PLAIN_SH, NotRun, Script, ignored, left_out
 from ..stage import STEP_TIMED_OUT, Stage
-from . import files, plan, tools
-from .expressions import LATER
+from . import files, plan
+from .environment import Environment, on_the_box, other_system
 from .plan import Step
-from .scope import Scope, triggers, variable_for
+from .scope import STEP_FILES, Scope
+from .setup import Setups
 
-_ARCHITECTURES = {"x86_64": "X64", "amd64": "X64", "aarch64": "ARM64", "arm64": "ARM64", "i686": "X86"}
-# By the first word of a runner's label.
-_SYSTEMS = {"ubuntu": "Linux", "linux": "Linux", "macos": "macOS", "windows": "Windows"}
-_STEP_FILES = ("env", "path", "output", "step_summary")
 _ANIMATIONS = ("window_animation_scale", "transition_animation_scale", "animator_duration_scale")
-_PLAIN_SH = f"sh {SCRIPT_FILE}"
 _SDK_TOOLS = '"${ANDROID_HOME:+$ANDROID_HOME/platform-tools:}"'  # the emulator's action puts adb on PATH
 
 
@@ -37,84 +32,34 @@ class Ended:
 
 def play(planned: Scope, owners: Sequence[Any], steps: Sequence[Step], stage: Stage) -> int:
     """`owners` are the container, the workflow and the job, each of which may have an `env`."""
-    scope = replace(planned, known=_on_the_box(planned, stage), env=dict(planned.source.given), steps={})
+    scope = replace(planned, known=on_the_box(planned, stage), env=dict(planned.source.given), steps={})
     scope.has_failed, scope.hash_files = False, functools.partial(files.hash_files, stage.link)
     for owner in owners:
         scope.env |= scope.variables(owner)
-    if image := image_of(scope, owners[0]):
+    if image := plan.image_of(scope, owners[0]):
         stage.enter(image)
-    stage.findings += _other_system(scope, owners[-1])
+    stage.findings += other_system(scope, owners[-1])
     job = _Job(stage, scope.env, is_contained=bool(image))
     status = job.take(steps, scope, {})
-    if job.lacking:
-        raise NotRun(*job.lacking)
+    if job.setups.lacking:
+        raise NotRun(*job.setups.lacking)
     if not status and not job.has_judged:
         raise NotRun(Finding("ci:not-run", "run: every step that could fail was skipped"))
     return status
 
 
-def image_of(scope: Scope, container: Any) -> Image | None:
-    """An image that comes out empty means no container, as on GitHub."""
-    try:
-        options = shlex.split(scope.text(container, "options"))
-    except ValueError as error:
-        scope.reject(container, "options", f"`options` cannot be split: {error}")
-        options = []
-    volumes = container.get("volumes") or []
-    for volume in volumes if isinstance(volumes, list) else [volumes]:
-        options.append(f"--volume={scope.text({'volumes': volume}, 'volumes')}")
-    name = container["image"] if scope.value(container, "image") is LATER else scope.text(container, "image")
-    return Image(name, options=tuple(options), is_kept=True) if name else None
-
-
-def lines_of(script: str) -> list[str]:
-    """The emulator's action gives each line of its script a shell of its own."""
-    return [line for line in map(str.strip, script.splitlines()) if line and not line.startswith("#")]
-
-
-def _other_system(scope: Scope, job: Any) -> list[Finding]:
-    """`runs-on` only schedules the job, so what it reads need not be known."""
-    lenient = replace(scope, source=replace(scope.source, refusals={}))
-    written, system = job.get("runs-on"), scope.known["runner"]["os"]
-    findings = []
-    for each in written if isinstance(written, list) else [written]:
-        label = lenient.text({"runs-on": each}, "runs-on")
-        if _SYSTEMS.get(label.lower().partition("-")[0], system) != system:
-            findings.append(left_out(f"`runs-on: {label}`, because the box runs {system}", "medium"))
-    return findings
-
-
-def _on_the_box(scope: Scope, stage: Stage) -> dict[str, Any]:
-    link, folder = stage.link, stage.folder
-    github = {"workspace": link.tree, "event_path": f"{folder}/event.json", "action": "", "action_path": ""}
-    github |= {name: f"{folder}/{name}" for name in _STEP_FILES}
-    runner = {
-        "os": "macOS" if link.system == "Darwin" else link.system,
-        "arch": _ARCHITECTURES.get(link.machine, link.machine.upper()),
-        "name": link.name,
-        "temp": f"{folder}/temp",
-        "tool_cache": f"{folder}/tools",
-        "environment": "self-hosted",
-        "debug": scope.source.given.get("RUNNER_DEBUG", ""),
-    }
-    link.tell("mkdir", runner["temp"])
-    link.tell("mkdir", runner["tool_cache"])
-    link.tell("write", github["event_path"], "{}")
-    return {**scope.known, "github": scope.known["github"] | github, "runner": runner}
-
-
 class _Job:
     def __init__(self, stage: Stage, env: dict[str, str], *, is_contained: bool) -> None:
-        self._stage, self._env, self._is_contained = stage, env, is_contained
-        self._path: list[str] = []  # what steps have put first on PATH
+        self._stage, self._is_contained = stage, is_contained
+        self._environment = Environment(env)
+        self.setups = Setups(stage, self._environment)
         self.has_judged = False  # a script has run whose failure would have counted
-        self.lacking: list[Finding] = []
 
     def take(self, steps: Sequence[Step], scope: Scope, around: Mapping[str, str]) -> int:
         """The status of the first step whose failure counts. `around` is the `env` of a composite's step."""
         status = 0
         for step in steps:
-            scope.env = {**self._env, **around}
+            scope.env = {**self._environment.variables, **around}
             outcome, conclusion, ended = "skipped", "skipped", Ended()
             if self._is_due(step, scope):
                 ended, counts = self._take(step, scope)
@@ -128,7 +73,7 @@ class _Job:
 
     def _is_due(self, step: Step, scope: Scope) -> bool:
         # Once a tool is lacking, only the other tools are looked for, so that all are named at once.
-        if step.kind == "skipped" or (self.lacking and step.kind not in ("setup", "composite")):
+        if step.kind == "skipped" or (self.setups.lacking and step.kind not in ("setup", "composite")):
             return False
         if step.kind == "passed over":
             return not scope.has_failed
@@ -170,7 +115,9 @@ class _Job:
     def _script(self, step: Step, scope: Scope, inputs: Mapping[str, str]) -> Ended:
         text, shell, cwd = (scope.text(step.written, key) for key in ("run", "shell", "working-directory"))
         try:
-            script = Script(text, plan.shell_words(shell, self._is_contained), self._variables(scope), cwd)
+            script = Script(
+                text, plan.shell_words(shell, self._is_contained), self._environment.words_for(scope), cwd
+            )
         except ValueError as error:
             raise NotRun(Finding("ci:not-run", f"run: {error}")) from None
         return self._run(scope, script, step.written["run"].strip())
@@ -181,17 +128,17 @@ class _Job:
             what = f"the emulator of `{step.title}`, for which the warm device stands in"
         else:
             what = f"the emulator of `{step.title}`, although the runner has no `device`"
-        stage.findings.append(left_out(what + _unused_inputs(step), "medium"))
-        env = self._variables(scope, _SDK_TOOLS)
+        stage.findings.append(left_out(what + step.and_unused_inputs, "medium"))
+        env = self._environment.words_for(scope, _SDK_TOOLS)
         if (warm := stage.link.runner.device) and warm.android:
             self._prepare_android(inputs, "api-level" in source.ignore)
             env["EMULATOR_PORT"] = str(warm.port)
         outputs: dict[str, str] = {}
-        for line in [line for key in plan.EMULATOR_SCRIPTS for line in lines_of(inputs[key])]:
+        for line in [line for key in plan.EMULATOR_SCRIPTS for line in plan.lines_of(inputs[key])]:
             if line in source.ignore:
-                stage.findings.append(left_out(f"`{line}`, which is in `ignore`", "medium"))
+                stage.findings.append(ignored(line))
                 continue
-            ended = self._run(scope, Script(line, _PLAIN_SH, env, inputs["working-directory"]), line)
+            ended = self._run(scope, Script(line, PLAIN_SH, env, inputs["working-directory"]), line)
             outputs |= ended.outputs
             if ended.status:
                 return Ended(ended.status, outputs)
@@ -213,59 +160,10 @@ class _Job:
         ask("unlock", *(() if inputs["disable-animations"] == "false" else _ANIMATIONS))
 
     def _setup(self, step: Step, scope: Scope, inputs: Mapping[str, str]) -> Ended:
-        own_tool, top = tools.tool_of(step.action) or "", scope.source.top
-        ask = functools.partial(self._ask, scope)
-        versions = {}
-        for tool, given in tools.wants(own_tool, inputs, top).items():
-            try:
-                found = tools.find(tool, given, top, ask)
-            except tools.Lacking as error:
-                self._lack(step, str(error))
-                continue
-            if found:
-                versions[tool] = found.version
-            if found and tool == "python":
-                self._alias_python(ask(f"command -v {found.program}")[1])
-        if self.lacking:
-            return Ended()
-        if own_tool == "uv":
-            self._set_up_uv(step, scope, inputs)
-        has = " and ".join(f"{tool} {version}" for tool, version in versions.items())
-        because = f"the box has {has}" if has else "it installs no tool"
-        self._stage.findings.append(left_out(f"`{step.action}`, because {because}{_unused_inputs(step)}"))
-        return Ended(0, {f"{tool}-version": version for tool, version in versions.items()})
-
-    def _set_up_uv(self, step: Step, scope: Scope, inputs: Mapping[str, str]) -> None:
-        if python := inputs["python-version"]:
-            self._env["UV_PYTHON"] = scope.env["UV_PYTHON"] = python
-        if inputs["activate-environment"].lower() == "true":
-            folder = f"{self._stage.link.tree}/.venv"
-            # In CI it is always new. Every version of uv knows this variable or replaces the folder anyway.
-            status, said = self._ask(scope, f"UV_VENV_CLEAR=1 uv venv {shlex.quote(folder)}")
-            if status:
-                self._lack(step, f"uv made no environment with the job's Python: {' '.join(said.split())}")
-            self._env["VIRTUAL_ENV"] = folder
-            self._path.insert(0, f"{folder}/bin")
-
-    def _ask(self, scope: Scope, script: str) -> tuple[int, str]:
-        return self._stage.output_of(Script(script, _PLAIN_SH, self._variables(scope)))
-
-    def _lack(self, step: Step, fault: str) -> None:
-        name = step.written["uses"].partition("@")[0]
-        fix = f"install it and add its folder to the runner's `path`, or add `{name}` to `ignore` under `ci`"
-        self.lacking.append(Finding("ci:lacking", f"{fault}; {fix}"))
-
-    def _alias_python(self, interpreter: str) -> None:
-        """The action makes `python` and `pip` mean the version that was asked for."""
-        link, folder = self._stage.link, f"{self._stage.folder}/python-{len(self._path)}"
-        link.tell("mkdir", folder)
-        for name in ("python", "python3", "pip", "pip3"):
-            command = shlex.join([interpreter, *(("-m", "pip") if name.startswith("pip") else ())])
-            link.tell("land", f"{folder}/{name}", str(0o755), f'#!/bin/sh\nexec {command} "$@"\n')
-        self._path.insert(0, folder)
+        return Ended(0, self.setups.check(step, scope, inputs))
 
     def _upload(self, step: Step, scope: Scope, inputs: Mapping[str, str]) -> Ended:
-        stage, written = self._stage, lines_of(inputs["path"])
+        stage, written = self._stage, plan.lines_of(inputs["path"])
         patterns = stage.declare(written)
         is_required = inputs["if-no-files-found"] == "error" and len(patterns) == len(written)
         if is_required and not box_files.survey(stage.link, artifacts.with_contents(patterns)):
@@ -280,12 +178,14 @@ class _Job:
         inner.steps, inner.has_failed, inner.not_run = {}, False, action.not_run
         folder = posixpath.normpath(f"{self._stage.link.tree}/{step.action}")
         inner.known["github"] = {**scope.known["github"], "action_path": folder}
-        own = {name: value for name, value in scope.env.items() if self._env.get(name) != value}
+        own = {
+            name: value for name, value in scope.env.items() if self._environment.variables.get(name) != value
+        }
         status = self.take(action.steps, inner, own)
         return Ended(status, plan.outputs_of(inner, action.written))
 
     def _run(self, scope: Scope, script: Script, shown: str) -> Ended:
-        stage, paths = self._stage, [scope.known["github"][name] for name in _STEP_FILES]
+        stage, paths = self._stage, [scope.known["github"][name] for name in STEP_FILES]
         _require_evaluated(scope)
         for path in paths:
             stage.link.tell("write", path, "")
@@ -296,31 +196,13 @@ class _Job:
         finally:
             stage.echo.outputs = None
         env, folders, output = stage.read(*paths[:3])
-        self._path[:0] = reversed([folder for folder in folders.splitlines() if folder])
+        self._environment.path[:0] = reversed([folder for folder in folders.splitlines() if folder])
         try:
-            self._env |= files.assignments(env)
+            self._environment.variables |= files.assignments(env)
             return Ended(status, outputs | files.assignments(output))
         except ValueError as error:
             stage.echo.say(f"in $GITHUB_ENV or $GITHUB_OUTPUT, {error}")
             return Ended(status or 1)
-
-    def _variables(self, scope: Scope, more_path: str = "") -> dict[str, str]:
-        """As shell words. GitHub lets no `env` overwrite its own variables, but for CI."""
-        events = triggers(scope.source.document.data)
-        usual = {"CI": "true", "GITHUB_EVENT_NAME": "push" if "push" in events else events[0]}
-        own = {"GITHUB_ACTIONS": "true"}
-        for context in ("github", "runner"):
-            own |= {
-                variable_for(context, name): value for name, value in scope.known[context].items() if value
-            }
-        env = words({**usual, **scope.env, **own})
-        first = "".join(shlex.quote(f"{folder}:") for folder in self._path)
-        return {**env, "PATH": more_path + first + env.get("PATH", '"$PATH"')}
-
-
-def _unused_inputs(step: Step) -> str:
-    names = ", ".join(f"`{key}`" for key in step.written.get("with") or () if key not in step.inputs)
-    return f"; and with it {names}" if names else ""
 
 
 def _require_evaluated(scope: Scope) -> None:

@@ -19,9 +19,10 @@ from ..source import Source
 from . import expressions
 from .expressions import LATER, ExpressionError, as_text, dig
 
+STEP_FILES = ("env", "path", "output", "step_summary")
 # These have a value once we are on the box.
 ON_THE_BOX = {
-    "github": ("workspace", "event_path", "env", "path", "output", "step_summary", "action", "action_path"),
+    "github": ("workspace", "event_path", *STEP_FILES, "action", "action_path"),
     "runner": ("os", "arch", "name", "temp", "tool_cache", "environment", "debug"),
 }
 _OF_PULL_REQUESTS = ("head_ref", "base_ref")
