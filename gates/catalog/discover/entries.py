@@ -13,11 +13,8 @@ from gates.catalog.discover.choosing.choice import INSTALLING_RUNNERS, Choice
 from gates.catalog.discover.model import Proposal, Row, Task
 from gates.catalog.discover.reading import Reading
 
-_PREFIXED = (
-    "tox",
-    "nox",
-    "pre-commit",
-)  # the project's own noxfile may register the entries beside its sessions
+# The project's own noxfile may register the entries beside its sessions.
+_PREFIXED = ("tox", "nox", "pre-commit")
 _REPORT_ADVICE = {
     "go test": "run it as `gotestsum --junitfile {report}`",
     "cargo test": "cargo-nextest can write one",
@@ -89,9 +86,8 @@ def _keys(choice: Choice, task: Task, names: dict[Task, str]) -> dict[str, Any]:
     by_name = "unknown" if is_judging else tools.kind_of_name(task.name)
     is_destructive = "destructive" in (*reading.kinds, by_name)
     is_endless = "endless" in (*reading.kinds, by_name) and not is_destructive
-    fixes = "fix" in (*reading.kinds, by_name) or choice.involves(
-        task, "pre-commit"
-    )  # most hooks can rewrite
+    # Most of pre-commit's hooks can rewrite.
+    fixes = "fix" in (*reading.kinds, by_name) or choice.involves(task, "pre-commit")
     installs = choice.involves(task, *INSTALLING_RUNNERS)
     is_reported = runners.intersection(tools.REPORTING) and not (is_endless or is_plain_pytest)
     by_test = runners == {"pytest"} and not installs and not fixes
@@ -120,7 +116,7 @@ def _literal(text: str) -> str:
 def _is_repeatable(reading: Reading) -> bool:
     """The cache cannot see the network, nor restore what a build or an unknown program makes."""
     kinds = {command.kind for command in reading.commands} - {"plumbing", "coverage"}
-    is_online = any(re.search("audit|safety|link|lychee|vuln", tool) for tool in reading.tools)
+    is_online = any(map(tools.is_online, reading.tools))
     return bool(kinds) and kinds <= {"test", "check"} and not is_online
 
 
@@ -149,10 +145,9 @@ def _rows(choice: Choice, names: dict[Task, str]) -> Iterator[Row]:
             for each in task.labels or [label]:
                 yield Row(each, "in check", names[task])
         elif task in choice.covered_by:
+            others = ", ".join(names[other] for other in choice.covered_by[task])
             for each in task.labels or [label]:
-                yield Row(
-                    each, "covered", f"by {', '.join(names[other] for other in choice.covered_by[task])}"
-                )
+                yield Row(each, "covered", f"by {others}")
         elif task in names:
             yield Row(label, "entry only", f"{names[task]}: {choice.aside.get(task, 'it is not a check')}")
         else:

@@ -12,7 +12,7 @@ from typing import Any
 from gates.catalog.discover.project import Folder, listed, mapping
 
 _PYTHON_LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
-_NODE_LOCKS = {
+NODE_LOCKS = {
     "pnpm-lock.yaml": "pnpm",
     "pnpm-workspace.yaml": "pnpm",
     "yarn.lock": "yarn",
@@ -32,9 +32,11 @@ def python_manager(folder: Folder) -> str | None:
 def package_manager(folder: Folder) -> str:
     for each in _with_root(folder):
         declared = str(each.package.get("packageManager", "")).partition("@")[0]
-        locked = [name for lock, name in _NODE_LOCKS.items() if each.has(lock)]
-        if declared in _NODE_LOCKS.values() or locked:
-            return declared if declared in _NODE_LOCKS.values() else locked[0]
+        if declared in NODE_LOCKS.values():
+            return declared
+        for lock, manager in NODE_LOCKS.items():
+            if each.has(lock):
+                return manager
     return "npm"
 
 

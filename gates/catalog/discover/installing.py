@@ -30,7 +30,6 @@ _SYNC = {
     "pdm": "pdm install",
     "pipenv": "pipenv sync --dev",
 }
-_NODE_LOCKS = ("package-lock.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb")
 
 
 def setup(choice: Choice) -> Setup:
@@ -88,7 +87,7 @@ def _python(folder: Folder, programs: Collection[str]) -> Iterator[str]:
 
 def _node(folder: Folder) -> Iterator[str]:
     """A workspace's members are installed from its top."""
-    is_locked = folder.has(*_NODE_LOCKS)
+    is_locked = folder.has(*environments.NODE_LOCKS)
     if not folder.package or not (is_locked or folder.name == "."):
         return
     manager = environments.package_manager(folder)

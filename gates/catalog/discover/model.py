@@ -10,6 +10,8 @@ from typing import Any, Literal
 Kind = Literal[
     "test", "check", "fix", "build", "coverage", "setup", "destructive", "endless", "plumbing", "unknown"
 ]
+COMPUTED = "$NOX_"  # starts what stands for an argument that a noxfile works out
+OTHER_VERSIONS = "the same commands on other versions; run it in CI"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Hashable, Iterator, Sequence
 
 from gates.catalog.discover import environments, tools
-from gates.catalog.discover.model import Command, Task
+from gates.catalog.discover.model import COMPUTED, Command, Task
 from gates.catalog.discover.project import Folder
 
 # Options that change what a runner prints or measures, and not which tests it runs or how they end.
@@ -45,10 +45,11 @@ _NOT_TESTS = ("docs", "doc", "examples", "example")
 
 def identity(command: Command) -> Hashable:
     """Equal for two commands that give the same verdict."""
-    words = selection(command) if command.kind == "test" else command.args
-    args = [word.rstrip("/") or word for word in words]
+    args = [word.rstrip("/") or word for word in command.args]
     if command.kind == "test":
-        args = [word for word in args if word not in _WHOLE_SUITE]
+        computed = [word for word in args if COMPUTED in word and not re.fullmatch(_OUTPUT_FLAG, word)]
+        selected = [word.rstrip("/") or word for word in selection(command)]
+        args = [word for word in selected if word not in _WHOLE_SUITE] + computed
     return command.folder, command.tool, tuple(args), command.variables
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from gates.catalog.discover.model import Row, Task
 from gates.catalog.discover.project import Folder, Unlisted, listed, mapping
-from gates.catalog.discover.sources import ci, configured, make, pre_commit, scripts, sessions
+from gates.catalog.discover.sources import ci, configured, make, nox, pre_commit, scripts, tox
 from gates.formats import yamlfile
 from gates.repo import globs
 from gates.repo.tree import Tree
@@ -21,8 +21,8 @@ _SOURCES: dict[str, Callable[[Folder], Iterable[Task | Row]]] = {
     "pyproject.toml": scripts.pyproject_scripts,
     "justfile": make.recipes,
     "Makefile": make.targets,
-    "tox": sessions.tox_environments,
-    "noxfile.py": sessions.nox_sessions,
+    "tox": tox.tasks,
+    "noxfile.py": nox.sessions,
 }
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "manage.py", "go.mod", "Cargo.toml")
 _NO_MEMBERS = ("doc", "docs", "example", "examples", "website", "benchmarks")
@@ -48,18 +48,28 @@ def survey(path: Path) -> Survey:
     root = Folder(path, ".", Tree(path).files)
     found = Survey([root])
     for step in ci.steps(root):
-        found.rows.append(step) if isinstance(step, Row) else found.ci_steps.append(step)
+        if isinstance(step, Row):
+            found.rows.append(step)
+        else:
+            found.ci_steps.append(step)
     found.folders += map(root.below, _members(root, {step.task.folder for step in found.ci_steps}))
     for folder in found.folders:
-        for name, source in _SOURCES.items():
-            try:
-                for each in source(folder):
-                    found.rows.append(each) if isinstance(each, Row) else found.tasks.append(each)
-            except Unlisted as reason:
-                what = os.path.normpath(os.path.join(folder.name, name))
-                found.rows.append(Row(what, "left out", f"its tasks could not be listed: {reason}"))
+        for each in _tasks_in(folder):
+            if isinstance(each, Row):
+                found.rows.append(each)
+            else:
+                found.tasks.append(each)
         found.inferred += configured.tasks(folder)
     return found
+
+
+def _tasks_in(folder: Folder) -> Iterator[Task | Row]:
+    for name, source in _SOURCES.items():
+        try:
+            yield from source(folder)
+        except Unlisted as reason:
+            what = os.path.normpath(os.path.join(folder.name, name))
+            yield Row(what, "left out", f"its tasks could not be listed: {reason}")
 
 
 def _members(root: Folder, entered_by_ci: set[str]) -> list[str]:

@@ -18,16 +18,6 @@ PROVABLE = (*PYTHON_RUNNERS, "vitest", "jest", "react-scripts test", "mocha", "n
 REPORTING = (*PROVABLE, "ava", "tape", "playwright test")
 DOCS_BUILDERS = ("sphinx-build", "sphinx", "mkdocs build")
 BROWSER_RUNNERS = ("playwright test", "cypress run", "karma", "wdio")
-ONLINE = (
-    "pip-audit",
-    "safety",
-    "npm audit",
-    "pnpm audit",
-    "yarn audit",
-    "cargo audit",
-    "lychee",
-    "govulncheck",
-)
 
 # A formatter rewrites files unless it is given one of the options. The first is the one to add.
 CHECK_OPTIONS = {
@@ -52,7 +42,8 @@ _TOOLS: dict[Kind, str] = {
     "actionlint, zizmor, djlint, django check, poetry check, eslint, oxlint, xo, standard, jshint, stylelint, "
     "markdownlint, markdownlint-cli2, prettier, biome check, biome ci, biome lint, biome format, dprint check, "
     "tsc, tsgo, vue-tsc, svelte-check, tsd, tstyche, flow, knip, publint, attw, next lint, go vet, gofmt, "
-    "golangci-lint, staticcheck, cargo check, cargo clippy, " + ", ".join(ONLINE),
+    "golangci-lint, staticcheck, cargo check, cargo clippy, pip-audit, safety, npm audit, pnpm audit, "
+    "yarn audit, cargo audit, lychee, govulncheck",
     "fix": "go fmt, dprint fmt, pyupgrade, autoflake, autopep8, pip-compile, " + ", ".join(CHECK_OPTIONS),
     "build": "build, uv build, poetry build, pdm build, hatch build, flit build, twine check, sphinx-build, "
     "sphinx, mkdocs build, vite build, next build, rollup, webpack, esbuild, tsup, tsdown, unbuild, obuild, "
@@ -123,6 +114,11 @@ def _kind(tool: str, args: tuple[str, ...]) -> Kind:
     if tool == "vitest" and args[:1] == ("bench",):
         return "unknown"
     return kind
+
+
+def is_online(tool: str) -> bool:
+    """Its verdict depends on the network. A hook of pre-commit is known only by its id."""
+    return bool(re.search("audit|safety|link|lychee|vuln", tool))
 
 
 def kind_of_name(name: str) -> Kind:

@@ -33,6 +33,12 @@ HOOKS = """
 """
 
 
+@pytest.fixture(autouse=True)
+def quick_pytest(monkeypatch):
+    """`init` asks pytest for its tests, and our own plugins would take most of that time to load."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
 def proposed(project):
     """The catalog that it gives is always valid."""
     proposal = discover.propose(project.root)
@@ -373,3 +379,47 @@ def test_tox_and_nox_list_their_own_checks_and_pytest_runs_outside_them(project)
     assert "--skip-missing-interpreters=false" in proposal.entries["tox:style"]["run"]
     assert proposal.entries["tox:publish"]["confirm"] and "nox:docs" in proposal.entries
     assert not (project.root / ".tox").exists()
+
+
+NOXFILE = """
+    import nox
+    SRC, DOCS, SLOW = ["src"], ["docs"], "slow"
+
+    def spell(session):
+        session.run("codespell")
+
+    @nox.session
+    def tests(session):
+        session.run("pytest", f"--cov={SRC[0]}", *session.posargs)
+
+    @nox.session
+    def slow(session):
+        session.run("pytest", "-m", SLOW)
+
+    @nox.session
+    def types(session):
+        session.run("mypy", *SRC)
+
+    @nox.session
+    def doc_types(session):
+        session.run("mypy", *DOCS)
+
+    @nox.session
+    def more(session):
+        session.run("pytest")
+        spell(session)
+"""
+
+
+def test_a_session_is_not_covered_by_one_that_only_looks_the_same(project):
+    project.write("test_a.py", A_TEST)
+    project.write("noxfile.py", NOXFILE)
+    proposal = proposed(project)
+    assert check_of(proposal) == {"nox:slow", "nox:types", "nox:doc_types", "nox:more"}
+    assert proposal.entries["test"]["run"] == "python -m pytest --junitxml={report} {args}"
+
+
+def test_the_same_tox_commands_in_another_folder_are_another_check(project):
+    settings = "[testenv]\ncommands = mypy .\n[testenv:a]\nchange_dir = a\n[testenv:b]\nchange_dir = b\n"
+    project.write("tox.ini", f"[tox]\nenv_list = a, b\n{settings}")
+    assert check_of(proposed(project)) == {"tox:a", "tox:b"}

@@ -74,7 +74,6 @@ def _is_quick(choice: Choice, task: Task) -> bool:
     may_test = reading.of_kind("test", "build") or (
         task.name in ("test", "tests", "check") and reading.kinds != {"check"}
     )
-    is_slow = (
-        may_test or reading.tools.intersection(tools.ONLINE) or choice.involves(task, *INSTALLING_RUNNERS)
-    )
+    is_online = any(map(tools.is_online, reading.tools))
+    is_slow = may_test or is_online or choice.involves(task, *INSTALLING_RUNNERS)
     return _is_only_checks(choice, task) and not is_slow and task not in choice.needs

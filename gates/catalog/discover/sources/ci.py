@@ -16,6 +16,7 @@ from gates.formats import yamlfile
 
 MAY_FAIL = "CI lets it fail"
 _ELSEWHERE = "CI runs it in another repository"
+_NEEDS_SERVICES = "it needs the services of its CI job"
 _ON_A_CHANGE = {"pull_request", "merge_group", "workflow_call"}
 _PREPARING_ACTION = r"^actions/|setup|cache|install|upload|download|toolchain|alls-green"
 _HOOK_ACTION = r"pre-commit/action|prek-action|pre-commit-uv"
@@ -69,7 +70,7 @@ def _github(file: str, workflow: dict[str, Any]) -> Iterator[Step | Row]:
         ):
             continue
         default = mapping(job, "defaults", "run") or mapping(workflow, "defaults", "run")
-        aside = "it needs the services of its CI job" if "services" in job else ""
+        aside = _NEEDS_SERVICES if "services" in job else ""
         for step in map(mapping, listed(job.get("steps"))):
             action = str(step.get("uses") or "").partition("@")[0]
             checkout = mapping(step, "with") if action == "actions/checkout" else {}
@@ -112,7 +113,7 @@ def _gitlab(pipeline: dict[str, Any]) -> Iterator[Step]:
         job = mapping(job)
         if "environment" in job or job.get("when") == "manual" or "tags" in listed(job.get("only")):
             continue
-        aside = "it needs the services of its CI job" if "services" in job else ""
+        aside = _NEEDS_SERVICES if "services" in job else ""
         env = {**mapping(pipeline, "variables"), **mapping(job, "variables")}
         lines = [line for item in listed(job.get("script")) for line in listed(item) if isinstance(line, str)]
         for task in _tasks(

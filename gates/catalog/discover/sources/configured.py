@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from gates.catalog.discover import environments
+from gates.catalog.discover import environments, suites
 from gates.catalog.discover.model import Task
 from gates.catalog.discover.project import Folder, listed
 
@@ -61,20 +61,16 @@ def _python_tests(folder: Folder) -> str | None:
         pytest_knows_django and "pytest" in settings + " ".join(folder.files)
     ):
         return f"{environments.python(folder)} manage.py test"
-    tests = [file for file in folder.files if re.search(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$", file)]
+    tests = list(filter(suites.is_python_test, folder.files))
     is_python_project = folder.has(
         "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "tox.ini"
     )
     if not is_python_project or not (tests or "pytest" in settings):
         return None
     if tests and "pytest" not in settings and not environments.requires(folder, "pytest"):
-        sources = [folder.text(file) for file in tests]
-        if all("unittest" in source and "pytest" not in source for source in sources if "def test" in source):
-            return (
-                _unittest(folder, tests)
-                if any("def test" in source for source in sources)
-                else _pytest(folder, tests)
-            )
+        sources = [source for source in map(folder.text, tests) if "def test" in source]
+        if sources and all("unittest" in source and "pytest" not in source for source in sources):
+            return _unittest(folder, tests)
     return _pytest(folder, tests)
 
 

@@ -42,9 +42,8 @@ def targets(folder: Folder) -> Iterator[Task]:
                 "make", name, f"make {name}", script, folder.name, description, tuple(needs.split()), aliases
             )
         )
-    yield from sorted(
-        tasks, key=lambda task: f"\n{source}".find(f"\n{task.name}:")
-    )  # make's own order is a hash's
+    # make's own order is a hash's.
+    yield from sorted(tasks, key=lambda task: f"\n{source}".find(f"\n{task.name}:"))
 
 
 def _expanded(line: str, variables: Mapping[str, str]) -> str:

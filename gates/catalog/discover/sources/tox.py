@@ -1,33 +1,55 @@
-"""tox's environments and Nox's sessions, as those tools list them."""
+"""tox's environments, as tox lists them."""
 
 from __future__ import annotations
 
-import ast
 import configparser
 import contextlib
-import json
 import re
 import shlex
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from gates.catalog.discover import environments, launchers, tools
-from gates.catalog.discover.model import Task
+from gates.catalog.discover.model import OTHER_VERSIONS, Task
 from gates.catalog.discover.project import Folder, Unlisted
 
 _TOX_VARIABLES = r"PIP_.*|TOX_.*|UV_.*|COVERAGE_.*|PYTHONHASHSEED|PYTHONIOENCODING|VIRTUAL_ENV"
-_TOX_KEYS = ("commands", "depends", "description", "set_env")
+_TOX_KEYS = ("change_dir", "commands", "depends", "description", "set_env")
 _VERSIONED = r"(^|-)(py|pypy|graalpy)?\d"
-_MATRIX = "the same commands on other versions; run it in CI"
 
 
-def tox_environments(folder: Folder) -> Iterator[Task]:
+def tasks(folder: Folder) -> Iterator[Task]:
     in_ini = re.search(r"(?m)^\[(tox|testenv)", folder.text("tox.ini", "setup.cfg"))
     if not (in_ini or folder.has("tox.toml") or folder.tool("tox")):
         return
+    config, defaults = _ask(folder)
+    by_commands: dict[tuple[str, ...], list[Task]] = defaultdict(list)
+    unknown = []
+    for section in config.sections():
+        name, commands = section.removeprefix("testenv:"), config[section].get("commands", "").strip()
+        if not commands:
+            continue
+        task = replace(_tox_task(folder, name, config[section]), is_default=name in defaults)
+        if commands.startswith("#"):  # tox's remark that it has no such Python
+            unknown.append(task)
+            continue
+        if all(map(_reads_coverage, task.script)):
+            task = _after_its_tests(folder, task, config, defaults)
+        directory = _own_directory(config, section)
+        if directory != ".":
+            task = replace(task, script=tuple(f"cd {shlex.quote(directory)}; {line}" for line in task.script))
+        by_commands[directory, commands].append(task)
+    for alike in by_commands.values():
+        if alike[0].name.startswith(("py", "3")):
+            alike, unknown = [*alike, *unknown], []
+        yield from alike if len(alike) == 1 else _here_and_elsewhere(folder, alike)
+    yield from (replace(task, aside="its Python is not installed") for task in unknown)
+
+
+def _ask(folder: Folder) -> tuple[configparser.RawConfigParser, list[str]]:
+    """The settings of each environment, and the names of the default ones."""
     tox = environments.for_listing(folder, "tox")
     with tempfile.TemporaryDirectory() as scratch:
         quietly = ["--workdir", scratch, "-qq"]
@@ -43,23 +65,16 @@ def tox_environments(folder: Folder) -> Iterator[Task]:
         config.read_string(shown[shown.find("[testenv:") :])
     if not config.sections():
         raise Unlisted("`tox config` showed no environment; tox 4 or newer is needed")
+    return config, defaults
 
-    by_commands: dict[str, list[Task]] = defaultdict(list)
-    for section in config.sections():
-        name, commands = section.removeprefix("testenv:"), config[section].get("commands", "").strip()
-        if commands:
-            task = _tox_task(folder, name, config[section])
-            if all(map(_reads_coverage, task.script)):
-                task = _after_its_tests(folder, task, config, defaults)
-            by_commands["" if commands.startswith("#") else commands].append(
-                replace(task, is_default=name in defaults)
-            )
-    unknown = by_commands.pop("", [])
-    for alike in by_commands.values():
-        if alike[0].name.startswith(("py", "3")):
-            alike, unknown = [*alike, *unknown], []
-        yield from alike if len(alike) == 1 else _here_and_elsewhere(folder, alike)
-    yield from (replace(task, aside="its Python is not installed") for task in unknown)
+
+def _own_directory(config: configparser.RawConfigParser, section: str) -> str:
+    """Its `change_dir`, where that tells it from another environment with the same commands."""
+    commands = config[section]["commands"]
+    alike = [config[other] for other in config.sections() if config[other].get("commands") == commands]
+    if len({other.get("change_dir") for other in alike}) == 1:
+        return "."
+    return config[section].get("change_dir", ".")
 
 
 def _tox_task(folder: Folder, name: str, settings: Mapping[str, str]) -> Task:
@@ -108,7 +123,7 @@ def _here_and_elsewhere(folder: Folder, alike: Sequence[Task]) -> Iterator[Task]
     yield replace(chosen, aliases=(*names, "py"), is_default=any(task.is_default for task in alike))
     run = _tox(folder, [task.name for task in alike if task.is_default] or names)
     yield replace(
-        chosen, name=f"{chosen.name}-matrix", run=run, description="", is_default=False, aside=_MATRIX
+        chosen, name=f"{chosen.name}-matrix", run=run, description="", is_default=False, aside=OTHER_VERSIONS
     )
 
 
@@ -116,48 +131,3 @@ def _tox(folder: Folder, names: Sequence[str]) -> str:
     # By default tox passes an environment whose Python is missing.
     tox = environments.launch(folder, "tox")
     return f"{tox} run --skip-missing-interpreters=false -e {shlex.quote(','.join(names))}"
-
-
-def nox_sessions(folder: Folder) -> Iterator[Task]:
-    source = folder.text("noxfile.py")
-    if not re.search(r"(?m)^\s*(import|from) nox", source):
-        return
-    if "register_sessions" in source and not folder.has("catalog.yaml", "catalog.yml"):
-        raise Unlisted("it already loads a catalog, and there is none")
-    nox = environments.for_listing(folder, "nox") if folder.which("nox") else [sys.executable, "-m", "nox"]
-    defaults = {session["name"] for session in json.loads(folder.ask([*nox, "--list", "--json"]))}
-    # With a keyword that no session has, every one is listed.
-    everything = json.loads(folder.ask([*nox, "--list", "--json", "-k", "not __none__"]))
-    scripts = _scripts_in(source)
-    ours = "{}.{}".format(*environments.python_version(folder))
-    for name in dict.fromkeys(session["name"] for session in everything):
-        variants = [session for session in everything if session["name"] == name]
-        pythons = {str(session["python"]) for session in variants} - {"None", "False"}
-        # By default Nox skips a session whose Python is missing, and exits with 0.
-        run = f"{environments.launch(folder, 'nox')} --error-on-missing-interpreters -s {shlex.quote(name)}"
-        task = Task("nox", name, run, scripts.get(name, ()), folder.name, variants[0]["description"] or "")
-        if len(pythons) > 1:
-            here = f"{run} {'--python' if ours in pythons else '--force-python'} {ours}"
-            yield replace(task, run=here, is_default=name in defaults)
-            yield replace(task, name=f"{name}-matrix", description="", aside=_MATRIX)
-        elif name in scripts or "register_sessions" not in source:
-            yield replace(task, is_default=name in defaults)
-
-
-def _scripts_in(source: str) -> dict[str, tuple[str, ...]]:
-    """For each session, its calls of `session.run`, as far as their words are written out."""
-    scripts = {}
-    for function in ast.walk(ast.parse(source)):
-        if not isinstance(function, ast.FunctionDef):
-            continue
-        calls = [node for node in ast.walk(function) if isinstance(node, ast.Call)]
-        names = [word.value for call in calls for word in call.keywords if word.arg == "name"]
-        name = next((str(each.value) for each in names if isinstance(each, ast.Constant)), function.name)
-        lines = []
-        for call in sorted(calls, key=lambda call: call.lineno):
-            if isinstance(call.func, ast.Attribute) and call.func.attr == "run":
-                lines.append(
-                    " ".join(shlex.quote(str(a.value)) for a in call.args if isinstance(a, ast.Constant))
-                )
-        scripts[name] = tuple(lines)
-    return scripts
