@@ -16,8 +16,9 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 
 # Every value arrives as text, so `false` would otherwise be the question.
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-Question = Annotated[bool | str, Before(lambda value: _SWITCH.get(str(value).lower(), value))]
-Reuse = Annotated[bool | Literal["tests"], Before(lambda value: _SWITCH.get(str(value).lower(), value))]
+_AS_SWITCH = Before(lambda value: _SWITCH.get(str(value).lower(), value))
+Question = Annotated[bool | str, _AS_SWITCH]
+Reuse = Annotated[bool | Literal["tests"], _AS_SWITCH]
 
 
 @dataclass(frozen=True)
@@ -128,6 +129,10 @@ class Catalog:
     def options(self, name: str) -> Any:
         """An entry's `with`, as its gate's own Shape, or None if the gate has none."""
         return pickle.loads(self.gate_options[name]) if name in self.gate_options else None
+
+    def hooked(self, stage: Stage) -> list[str]:
+        """The entries that list this git hook."""
+        return [name for name, entry in self.entries.items() if stage in entry.hooks]
 
     def closure(self, names: Iterable[str]) -> list[str]:
         """The entries and all that they need, prerequisites first."""

@@ -39,27 +39,23 @@ def run(catalog: Catalog, stage: Stage, from_git: Sequence[str], output: Output)
         message = Path(from_git[0]).absolute() if from_git else _message_file(catalog.root)
         if message.name == "MERGE_MSG":  # git runs no pre-commit hook for a merge without conflicts
             results += _judge(catalog, "pre-commit", hook_subjects.of_merge(catalog.root), output)
-        if names := _entries(catalog, stage):
+        if names := catalog.hooked(stage):
             request = Request(hook=stage, message_file=str(message), keep_going=True)
             results += attended.run(catalog, names, request, output.stream, output.verbose).results
     elif stage == "pre-commit":
         results += _judge(catalog, stage, hook_subjects.of_commit(catalog.root), output)
-    elif _entries(catalog, stage):
+    elif catalog.hooked(stage):
         subjects = hook_subjects.of_push(catalog.root, from_git[0] if from_git else None)
         for subject in subjects:
             if len(subjects) > 1:
                 print(f"{subject.ref}:", file=output.stream, flush=True)
             results += _judge(catalog, stage, subject, output)
-    note = "nothing new is pushed" if _entries(catalog, stage) else "no entry lists this hook"
+    note = "nothing new is pushed" if catalog.hooked(stage) else "no entry lists this hook"
     return Report(stage, tuple(results) or (Result(stage, "passed", needed=False, note=note),))
 
 
-def _entries(catalog: Catalog, stage: Stage) -> list[str]:
-    return [name for name, entry in catalog.entries.items() if stage in entry.hooks]
-
-
 def _judge(catalog: Catalog, stage: Stage, subject: Subject, output: Output) -> list[Result]:
-    names = _entries(catalog, stage)
+    names = catalog.hooked(stage)
     if not names:
         return []
     request = Request(changed=subject.changed, hook=stage, keep_going=True)

@@ -37,7 +37,7 @@ def run(
         checkout = Checkout(repository, files, head, supervisor.scratch(), branches=True)
         if any(name in files for name in loading.NAMES):
             catalog = loading.load(checkout.root, remember=False)
-        names = [name for name, entry in catalog.entries.items() if stage in entry.hooks]
+        names = catalog.hooked(stage)
         if only is not None:
             names = [name for name in catalog.closure(names) if name in only]
         if not names:

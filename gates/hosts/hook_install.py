@@ -61,7 +61,7 @@ def _install(catalog: Catalog, top: Path) -> Iterator[str]:
         for stage in wanted:
             _start_through_host(hooks_folder / stage)
     for stage in STAGES:
-        names = [name for name, entry in catalog.entries.items() if stage in entry.hooks]
+        names = catalog.hooked(stage)
         yield f"{stage} runs " + (", ".join(names) or f"nothing yet; give an entry `hooks: [{stage}]`")
 
 

@@ -127,11 +127,9 @@ def _are_related(root: Path, one: str, other: str) -> bool:
 
 
 def _commit_or_none(root: Path, name: str) -> str | None:
+    if not name.strip("0"):  # git's name for a ref that does not exist
+        return None
     try:
-        return (
-            git.text(root, "rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
-            if name.strip("0")
-            else None
-        )
+        return git.commit_of(root, name)
     except git.GitError:
         return None

@@ -15,13 +15,13 @@ from types import FrameType
 
 HOSTED = "PRE_COMMIT_GATES_HOST"
 PUSHED = "PRE_COMMIT_GATES_PUSH"  # git's lines for the pre-push hook
-_STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+STOPPING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _LONGEST_VARIABLE = 100_000  # Linux takes 128 KiB
 
 
 def main() -> None:
     os.environ[HOSTED] = "1"
-    for number in _STOPPING:
+    for number in STOPPING:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _interrupt)
     if "--hook-type=pre-push" in sys.argv:
@@ -34,7 +34,7 @@ def main() -> None:
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
     """A second signal must not end the `git apply` that puts the edits back, and a terminal sends two."""
-    for each in _STOPPING:
+    for each in STOPPING:
         signal.signal(each, signal.SIG_IGN)
     raise KeyboardInterrupt
 

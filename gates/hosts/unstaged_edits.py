@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from gates.hosts.pre_commit_host import HOSTED
+from gates.hosts.pre_commit_host import HOSTED, STOPPING
 from gates.repo import git
 
 _OLDEST_PATCH = 3600  # seconds; an older one is from another process that had the same id
@@ -39,7 +39,7 @@ def _has_died(parent: int) -> bool:
 
 
 def _put_back(parent: int, top: Path) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in STOPPING:
         signal.signal(number, signal.SIG_IGN)
     cache = os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache"
     store = Path(os.getenv("PRE_COMMIT_HOME") or Path(cache, "pre-commit"))

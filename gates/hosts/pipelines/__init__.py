@@ -6,6 +6,7 @@ import os
 import shlex
 from pathlib import Path
 
+from gates import plugins
 from gates.catalog.discover import own_files
 from gates.catalog.discover.model import Proposal
 from gates.catalog.model import Catalog
@@ -13,13 +14,6 @@ from gates.repo import git
 
 TO_INCLUDE = ".gitlab/gates.yml"
 ADVICE = "set the CI variable NOX_GATES to the address from which pip gets nox-gates, such as git+https://..."
-_GATES_OF_EXTRAS = {
-    "qa": "qa",
-    "rules": "rules",
-    "locales": "rules",
-    "effects": "effects",
-    "remote": "remote",
-}
 
 
 def place(host: str, root: Path) -> str:
@@ -45,14 +39,14 @@ def text(host: str, catalog: Catalog, proposal: Proposal) -> str:
         undefined=jinja2.StrictUndefined,
     )
     templates.filters.update(yaml=own_files.scalar, shell=shlex.quote)
-    used = {*catalog.sections, *(entry.uses for entry in catalog.entries.values())}
-    extras = {"cache", *(extra for gate, extra in _GATES_OF_EXTRAS.items() if gate in used)}
+    used = {*catalog.sections, *(entry.uses for entry in catalog.entries.values() if entry.uses)}
+    extras = {"cache", *(plugins.load(gate).extra for gate in used)}
     return templates.get_template(f"{host}.j2").render(
         directives=own_files.yaml_directives(proposal.tools),
         unpinned=" # zizmor: ignore[unpinned-uses]" if "zizmor" in proposal.tools else "",
         folder=catalog.root.relative_to(git.toplevel(catalog.root)).as_posix(),
         branch=_default_branch(catalog.root),
-        extras=",".join(sorted(extras)),
+        extras=",".join(sorted(filter(None, extras))),
         setup=proposal.setup,
         has_proof="prove" in catalog.sections,
         has_journeys="qa" in catalog.sections,
