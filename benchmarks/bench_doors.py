@@ -12,7 +12,7 @@ from pathlib import Path
 
 import yaml
 
-from benchmarks.measure import REPOSITORY, commit_all, medians, run
+from benchmarks.measure import commit_all, copy_shop, medians, run
 from examples.demo.runner_box import Box
 
 DOORS = {
@@ -144,7 +144,6 @@ ROWS = {
 def main(scratch: Path) -> None:
     print(f"| Milliseconds, 1x / 10x | {' | '.join(DOORS)} |\n|{'---|' * (len(DOORS) + 1)}")
     with Box(scratch / "box") as box:
-        box.config.write_text(box.host("box", box.port))
         runner = {"host": "box", "ssh_config": str(box.config), "workdir": str(box.folder / "work")}
         remote = {"runners": {"box": runner}, "jobs": {"job": {"runner": "box", "run": "nothing"}}}
         for number, name in enumerate(os.getenv("DOORS_ROWS", ",".join(ROWS)).split(",")):
@@ -166,9 +165,7 @@ def timed(row: Row, root: Path, env: dict[str, str]) -> dict[str, float]:
 
 
 def shop(root: Path, entry: dict[str, object], remote: dict[str, object]) -> Path:
-    shutil.copytree(
-        REPOSITORY / "examples/shop", root, ignore=shutil.ignore_patterns(".gates", ".*cache", "__pycache__")
-    )
+    copy_shop(root)
     catalog = yaml.safe_load((root / "catalog.yaml").read_text())
     for other in catalog["commands"].values():
         other.pop("hooks", None)

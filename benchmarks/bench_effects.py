@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks.measure import REPOSITORY, commit_all, faster, medians, run, within
+from benchmarks.measure import REPOSITORY, commit_all, copy_shop, faster, medians, run, within
 from gates.effects.adapters import Place
 from gates.effects.adapters.postgres import PostgresTables
 from gates.effects.adapters.sqlite import SqliteTables
@@ -97,7 +97,7 @@ def waits(root: Path) -> None:
 
 
 def scenarios(shop: Path, set_ups: bool = False) -> None:
-    shutil.copytree(REPOSITORY / "examples" / "shop", shop, ignore=shutil.ignore_patterns(".gates", "test_*"))
+    copy_shop(shop, "test_*")
     (shop / "specs" / "get-balance.feat").unlink()
     spec, plain = shop / "specs" / "refund-payment.feat", shop / "plain" / "test_plain.py"
     predicted, tests = [spec.read_text().partition("\nscenario")[0]], [PLAIN]

@@ -1,10 +1,9 @@
 """What the gate and the history add to the demo's QA run, with 1,000 runs of 200 findings stored."""
 
 import os
-import shutil
 from pathlib import Path
 
-from benchmarks.measure import REPOSITORY, commit_all, medians
+from benchmarks.measure import commit_all, copy_shop, medians
 from gates.baseline.terms import Terms, today
 from gates.qa.baseline import accept, baseline_file, compare
 from gates.qa.results import document, publish, verdict
@@ -30,7 +29,7 @@ def results(run: int) -> list[FlowResult]:
 
 def main(scratch: Path) -> None:
     shop = scratch / "shop"
-    shutil.copytree(REPOSITORY / "examples" / "shop", shop, ignore=shutil.ignore_patterns(".gates", ".nox"))
+    copy_shop(shop)
     commit_all(shop)
     settings, seen = Settings(baseline="large-baseline.json"), list[FlowResult]()
 

@@ -49,7 +49,7 @@ def main(scratch: Path) -> None:
 
 def _prepared(app: str, root: Path) -> dict[str, str]:
     if app == "shop":
-        shutil.copytree(measure.REPOSITORY / "examples/shop", root, ignore=shutil.ignore_patterns(".gates"))
+        measure.copy_shop(root)
     env = {} if app == "shop" else qa_apps.prepared(app, root)
     shutil.copyfile(FLOWS / f"{app}.yaml", root / f"qa/flows/{app}.yaml")
     return env

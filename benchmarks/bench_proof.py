@@ -2,7 +2,6 @@
 
 import random
 import statistics
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,18 +71,14 @@ def with_pytest(root: Path) -> None:
 
 
 def with_vitest(root: Path) -> None:
-    kept = measure.DOWNLOADS / VITEST
-    if not (kept / "node_modules").exists():
-        kept.mkdir(parents=True, exist_ok=True)
-        measure.run(["npm", "install", "--silent", "--no-package-lock", "--prefix", ".", VITEST], kept)
     root.mkdir()
-    (root / "node_modules").symlink_to(kept / "node_modules")
+    (root / "node_modules").symlink_to(measure.node_modules(VITEST, VITEST))
     compare("vitest", TYPESCRIPT, root)
 
 
 def compare(runner: str, sample: Sample, root: Path) -> None:
     source = project(sample, root)
-    once = seconds(sample.once, root)
+    once = measure.timed(sample.once, root)
     doubles = sample.test % ("double", "calc.double(3) == 6")
     clamps = sample.test % ("high", "calc.clamp(12) == 9") + sample.test % ("low", "calc.clamp(3) == 3")
     changes = {
@@ -97,8 +92,8 @@ def compare(runner: str, sample: Sample, root: Path) -> None:
         (root / sample.module).write_text(new_source)
         first_file.write_text(old_tests + new_tests)
         if name == "a fix":
-            measure.within(f"{runner}: a proof of {name}", seconds("gates prove", root), once, 1.3)
-        times.append(seconds("gates prove --pr", root))
+            measure.within(f"{runner}: a proof of {name}", measure.timed("gates prove", root), once, 1.3)
+        times.append(measure.timed("gates prove --pr", root))
         measure.within(f"{runner}: --pr of {name}", times[-1], once)
     measure.within(f"{runner}: the median --pr", statistics.median(times), once, 2)
 
@@ -117,17 +112,11 @@ def project(sample: Sample, root: Path) -> str:
     times = []
     for size in (small, large):
         (root / sample.module).write_text(sample.source % size)
-        times.append(seconds(sample.once, root))
+        times.append(measure.timed(sample.once, root))
     source = sample.source % (large * (SUITE_SECONDS - times[0]) / (times[1] - times[0]))
     (root / sample.module).write_text(source)
     measure.commit_all(root)
     return source
-
-
-def seconds(command: str, root: Path) -> float:
-    began = time.perf_counter()
-    measure.run(command, root)
-    return time.perf_counter() - began
 
 
 def pins(root: Path, count: int, limit: float) -> None:

@@ -44,7 +44,7 @@ def main(scratch: Path) -> None:
 
 def speed(root: Path) -> None:
     shutil.copytree(SAMPLE, root)
-    (root / "peer" / "node_modules").symlink_to(peer_modules())
+    (root / "peer" / "node_modules").symlink_to(measure.node_modules("qa-peer", *PEER))
     program = next(filter(None, launcher.programs(Settings(), root, headed=False)), "")
     audits = root / "peer" / "audits.jsonl"
 
@@ -87,16 +87,6 @@ def speed(root: Path) -> None:
     measure.faster("A first run, beside Playwright Test", seconds["first"], seconds["idiomatic"], 3)
     measure.faster("A repeat, beside Playwright Test", seconds["repeat"], seconds["idiomatic"], 4)
     measure.faster("A first run, beside the hand-tuned peer", seconds["first"], seconds["tuned"], 2)
-
-
-def peer_modules() -> Path:
-    kept = measure.DOWNLOADS / "qa-peer"
-    done = kept / "requirements"
-    if not done.exists() or done.read_text() != " ".join(PEER):
-        kept.mkdir(parents=True, exist_ok=True)
-        measure.run(["npm", "install", "--silent", "--no-package-lock", "--prefix", ".", *PEER], kept)
-        done.write_text(" ".join(PEER))
-    return kept / "node_modules"
 
 
 @contextlib.contextmanager

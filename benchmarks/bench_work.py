@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-import time
 from pathlib import Path
 
 from benchmarks import measure
@@ -74,16 +73,18 @@ def tdd(root: Path) -> None:
     (root / ".gitignore").write_text("__pycache__\n.pytest_cache\n")
     (root / "catalog.yaml").write_text(TDD_CATALOG)
     measure.commit_all(root)
-    suite = _seconds("python -m pytest -q", root)
+    suite = measure.timed("python -m pytest -q", root)
 
-    spent = _seconds("gates work start tdd --goal 'Keep the sign'", root)
+    spent = measure.timed("gates work start tdd --goal 'Keep the sign'", root)
     for answer in ("plan: [Test, Fix]", "It drops the sign.", "questions: []", "user_visible: false"):
-        spent += _seconds(["gates", "work", "next", "--answer", answer], root)
+        spent += measure.timed(["gates", "work", "next", "--answer", answer], root)
     with (root / "tests" / "test_0.py").open("a") as file:
         file.write("\n\ndef test_sign():\n    assert calc.add(-1, 1) == 0\n")
-    spent += _seconds("gates work next", root)
+    spent += measure.timed("gates work next", root)
     (root / "calc.py").write_text("def add(a, b):\n    return a + b\n")
-    spent += _seconds("gates work next && gates work next && gates work next --answer 'Keep the sign'", root)
+    spent += measure.timed(
+        "gates work next && gates work next && gates work next --answer 'Keep the sign'", root
+    )
     assert "(done)" in measure.run("gates work status", root)
     measure.within(f"tdd, with a suite of {SUITE_SECONDS} s", spent, suite, 2.5)
 
@@ -113,14 +114,8 @@ def lanes(folder: Path) -> None:
         }
         (root / "catalog.yaml").write_text(json.dumps(catalog))
         measure.commit_all(root)
-        seconds[root.name] = _seconds(f"XDG_STATE_HOME={folder / 'state'} gates work run fan", root)
+        seconds[root.name] = measure.timed(f"XDG_STATE_HOME={folder / 'state'} gates work run fan", root)
     measure.within("two lanes against each alone", seconds["api-web"], seconds["api"] + seconds["web"], 0.6)
-
-
-def _seconds(command: measure.Command, root: Path) -> float:
-    began = time.perf_counter()
-    measure.run(command, root)
-    return time.perf_counter() - began
 
 
 def verbs(scratch: Path) -> None:

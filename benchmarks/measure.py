@@ -34,6 +34,13 @@ def run(command: Command, cwd: Path, env: Mapping[str, str] | None = None, expec
     return done.stdout
 
 
+def timed(command: Command, cwd: Path, env: Mapping[str, str] | None = None, expect: int = 0) -> float:
+    """The seconds of one run."""
+    began = time.perf_counter()
+    run(command, cwd, env, expect)
+    return time.perf_counter() - began
+
+
 def medians(
     commands: Mapping[str, Command],
     cwd: Path,
@@ -48,9 +55,7 @@ def medians(
     for _ in range(warm_up + rounds):
         for name, command in commands.items():
             before(name)
-            began = time.perf_counter()
-            run(command, cwd, env, expect)
-            seconds[name].append(time.perf_counter() - began)
+            seconds[name].append(timed(command, cwd, env, expect))
     return {name: statistics.median(times[warm_up:]) for name, times in seconds.items()}
 
 
@@ -79,6 +84,22 @@ def tools(name: str, *requirements: str, python: str = sys.executable) -> Path:
         run([venv / "bin" / "python", "-m", "pip", "install", "-q", *requirements], REPOSITORY)
         done.write_text(" ".join(requirements))
     return venv / "bin"
+
+
+def node_modules(name: str, *packages: str) -> Path:
+    """A kept folder that holds these pinned packages."""
+    kept = DOWNLOADS / name
+    done = kept / "requirements"
+    if not done.exists() or done.read_text() != " ".join(packages):
+        kept.mkdir(parents=True, exist_ok=True)
+        run(["npm", "install", "--silent", "--no-package-lock", "--prefix", ".", *packages], kept)
+        done.write_text(" ".join(packages))
+    return kept / "node_modules"
+
+
+def copy_shop(root: Path, *without: str) -> None:
+    left_out = shutil.ignore_patterns(".gates", ".nox", ".*_cache", "__pycache__", *without)
+    shutil.copytree(REPOSITORY / "examples" / "shop", root, ignore=left_out)
 
 
 def source_release(name: str, version: str, into: Path) -> Path:

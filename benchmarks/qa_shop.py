@@ -1,6 +1,5 @@
 """On the shop: how soon a red run ends, and how long `gates qa watch` takes from a save to its verdict."""
 
-import shutil
 import signal
 import statistics
 import subprocess
@@ -15,8 +14,7 @@ FLOW, SAVES = "add-product", 5
 
 
 def laid_out(root: Path) -> Path:
-    junk = shutil.ignore_patterns(".gates", ".nox", ".*_cache", "__pycache__")
-    shutil.copytree(measure.REPOSITORY / "examples" / "shop", root, ignore=junk)
+    measure.copy_shop(root)
     measure.commit_all(root)
     return root
 
