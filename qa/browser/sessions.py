@@ -13,6 +13,7 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from . import inpage, targets
 from .dialogs import Dialogs
+from .session_storage import Stored
 from .traffic import READ_PATIENCE, Traffic
 
 SETTLE_ROUNDS = 4  # of a request that leads to a request; a page that polls never runs out of them
@@ -30,6 +31,7 @@ class Login:
     state: Any = None  # Playwright's storage state
     path: str | None = None  # of the login page
     form: str | None = None  # the login page's fields
+    session_storage: Stored | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class PageState:
     html: bool
     login: str | None  # its fields, if one of them asks for a password
     injected: bool
+
+    @property
+    def address(self) -> str:
+        """In `page` it follows the two words that name the document."""
+        return self.page.split(" ", 2)[2]
 
 
 def is_navigation(error: Error) -> bool:

@@ -36,11 +36,12 @@ def keep(recorded: Path, path: Path, secrets: Secrets, states: list[Any]) -> Non
 
 def _tokens(state: Any) -> Iterator[str]:
     yield from (cookie["value"] for cookie in state.get("cookies", ()))
-    for item in (item for origin in state.get("origins", ()) for item in origin.get("localStorage", ())):
-        try:
-            yield from secrets_in(json.loads(item["value"]), item["name"])
-        except ValueError:
-            yield item["value"]
+    for origin in state.get("origins", ()):
+        for item in (*origin.get("localStorage", ()), *origin.get("sessionStorage", ())):
+            try:
+                yield from secrets_in(json.loads(item["value"]), item["name"])
+            except ValueError:
+                yield item["value"]
 
 
 def _blanked(event: dict[str, Any]) -> dict[str, Any]:

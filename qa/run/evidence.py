@@ -93,5 +93,7 @@ class Evidence:
             async with asyncio.timeout(_TRACE_SECONDS):
                 await session.context.tracing.stop(path=recorded)
                 states = [session.login.state or {}, await session.context.storage_state()]
+            if session.login.session_storage:
+                states.append({"origins": [session.login.session_storage]})
             traces.keep(recorded, path, self._secrets, states)
         return file if path.exists() else None

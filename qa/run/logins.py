@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from ..browser import session_storage
 from ..browser.sessions import Login
 from ..results.problems import Unjudged
 from ..results.records import Cell
@@ -38,12 +39,12 @@ async def _by_flow(env: Environment, user: str, cell: Cell, folder: Path) -> Log
             problem = (record.unjudged or record.findings)[-1]
             place = f"{problem.path}:{problem.line}: " if problem.path else ""
             raise _refused(user, f"{place}{problem.title}\n{problem.detail}")
-        route = next((action.argument for action in flow.actions if action.verb == "goto"), "")
-        form = run.first_page.login if run.first_page else None
         state = await run.session.context.storage_state(indexed_db=True)
+        if not run.first_page:  # it only made requests
+            return Login(state)
         # A login flow may start on any page that leads to the form, and only the form's own path is exempt.
-        reached = run.first_page.page.split(" ", 2)[2] if run.first_page else route
-        return Login(state, urlsplit(reached).path, form)
+        path = urlsplit(run.first_page.address).path
+        return Login(state, path, run.first_page.login, await session_storage.read(run.page))
 
 
 def _saved(user: str, path: Path) -> Login:

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 
 from playwright.async_api import Page
 
-from ..browser import devices, inpage
+from ..browser import devices, inpage, session_storage
 from ..browser.camera import Camera
 from ..browser.sessions import Login, Session
 from ..browser.traffic import Traffic
@@ -80,7 +80,9 @@ class Users:
         session = self._sessions[user] = Session(user, login, context, self._traffic(), self.timeout)
         context.set_default_timeout((self.timeout + _ACTING_SECONDS) * 1000)
         context.set_default_navigation_timeout(max(self.timeout, NAVIGATION_TIMEOUT) * 1000)
-        await context.new_page()  # first, since its blank page needs none of the scripts
+        blank = await context.new_page()  # first, since it needs none of the scripts
+        if login.session_storage:
+            await session_storage.write(blank, login.session_storage)
         await context.add_init_script(inpage.script())
         if self._clock:
             await context.clock.set_system_time(self._clock)

@@ -32,9 +32,10 @@ def test_a_secret_is_hidden_however_it_is_escaped(escape):
 
 
 def test_a_kept_trace_holds_nothing_that_logs_anyone_in(tmp_path):
-    cookie, token = "c" * 32, "t" * 32
+    cookie, token, of_tab = "c" * 32, "t" * 32, "s" * 32
     stored = [{"name": "auth", "value": json.dumps({"accessToken": token})}]
-    state = {"cookies": [{"value": cookie}], "origins": [{"localStorage": stored}]}
+    origin = {"localStorage": stored, "sessionStorage": [{"name": "jwt", "value": of_tab}]}
+    state = {"cookies": [{"value": cookie}], "origins": [origin]}
     request = {
         "url": "/a",
         "headers": [{"name": "Set-Cookie", "value": "s=old"}],
@@ -42,10 +43,10 @@ def test_a_kept_trace_holds_nothing_that_logs_anyone_in(tmp_path):
     }
     with zipfile.ZipFile(tmp_path / "recorded.zip", "w") as recorded:
         recorded.writestr("trace.network", json.dumps(request))
-        recorded.writestr("resources/page", b"\xff" + f"{cookie} {token}".encode())
+        recorded.writestr("resources/page", b"\xff" + f"{cookie} {token} {of_tab}".encode())
     traces.keep(tmp_path / "recorded.zip", tmp_path / "kept.zip", Secrets(), [state])
     with zipfile.ZipFile(tmp_path / "kept.zip") as kept:
-        assert kept.read("resources/page") == b"\xff*** ***"
+        assert kept.read("resources/page") == b"\xff*** *** ***"
         assert json.loads(kept.read("trace.network")) == {
             "url": "/a",
             "headers": [{"name": "Set-Cookie", "value": "***"}],

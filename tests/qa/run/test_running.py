@@ -87,7 +87,7 @@ def test_each_zone_has_its_own_seeded_app_and_each_user_logs_in_once_there(site)
             steps: [see: Hello ann, as: bo, see: Hello bo, as: cy, request: {url: /api/me, see: cy},
                     as: ann, see: Hello ann, run: {entry: mark, params: {word: "${unique}"}}]
         """,
-        again="route: /private\nuser_context: ann",
+        again="route: /tab\nuser_context: ann\nsteps: [see: Tab of ann, click: Leave, reload, see: Tab of nobody]",
         west="route: /zone\ntimezones: America/Los_Angeles\nsteps: [see: Server in America/Los_Angeles]",
     )
     results = site.qa()
