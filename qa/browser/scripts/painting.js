@@ -118,7 +118,7 @@ Object.assign(gates, {
     const parts = ids.flatMap((id, at) => signs[id].parts.filter((_, index) => boxes[at][index]));
     const scene = gates.scene();
     // What CSS moves stands still for the pictures.
-    const running = scene ? [] : [...roots].flatMap((root) => root.getAnimations()).filter((a) => a.playState === "running");
+    const running = scene ? [] : runningAnimations();
     const rates = running.map((animation) => animation.playbackRate);
     for (const animation of running) animation.playbackRate = 0;
     const resume = () => running.forEach((animation, index) => (animation.playbackRate = rates[index]));
@@ -157,7 +157,7 @@ Object.assign(gates, {
     if (!hearsEvents || !signs[address[0]]) return;
     await gates.frame();
     const fades = ancestry(partAt(address).holder).flatMap((e) => e.getAnimations());
-    const ending = fades.filter((a) => a.playState === "running" && Number.isFinite(a.effect.getComputedTiming().endTime));
+    const ending = fades.filter((a) => a.playState === "running" && Number.isFinite(lengthOf(a)));
     await atMost(SHORT_TIMER, Promise.allSettled(ending.map((a) => a.finished)));
   },
 

@@ -148,7 +148,7 @@ Object.assign(gates, {
 
   texts() {
     const found = everyElement().filter(isVisible).flatMap((element) => [
-      ...[...element.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE).map((node) => node.data),
+      ...[...element.childNodes].filter(isText).map((node) => node.data),
       ...["aria-label", "placeholder", "alt", "data-testid"].map((name) => element.getAttribute(name)),
       element.matches("input[type=submit], input[type=button]") ? element.value : "",
     ]);
@@ -157,7 +157,7 @@ Object.assign(gates, {
 
   value: ([element], attribute) =>
     attribute ? element.getAttribute(attribute)
-      : element.matches("input, textarea, select") ? element.value : tidy(element.innerText),
+      : element.matches(FIELDS) ? element.value : tidy(element.innerText),
   // null: it is nothing that can be ticked, or is half ticked.
   isChecked([element]) {
     const box = element.closest("label")?.control ?? element;

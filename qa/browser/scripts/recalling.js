@@ -44,7 +44,7 @@ const plain = (value) => (Object(value) === value ? typeof value : value);
 function outline({ exclude }) {
   const elements = everyElement();
   if (elements.length > MOST_OUTLINED || elements.some((e) => e.matches("iframe, frame, object, embed, audio, video"))) return null;
-  if ([...roots].some((root) => root.getAnimations().some((a) => a.playState === "running"))) return null;
+  if (runningAnimations().length) return null;
   const places = new Map(elements.map((element, index) => [element, index]));
   const fonts = [...document.fonts].map(({ family, weight, style, status }) => [family, weight, style, status]);
   const view = [innerWidth, innerHeight, scrollX, scrollY, devicePixelRatio];

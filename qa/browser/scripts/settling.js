@@ -116,8 +116,8 @@ function everyElement(root = document, found = []) {
 }
 
 const lengthOf = (animation) => animation.effect?.getComputedTiming().endTime;
-const endingAnimations = () =>
-  [...roots].flatMap((root) => root.getAnimations()).filter((a) => a.playState === "running" && Number.isFinite(lengthOf(a)));
+const runningAnimations = () => [...roots].flatMap((root) => root.getAnimations()).filter((a) => a.playState === "running");
+const endingAnimations = () => runningAnimations().filter((a) => Number.isFinite(lengthOf(a)));
 
 // A long one may be what closes a notice that the next step needs, so it counts as a long timer.
 async function animations() {

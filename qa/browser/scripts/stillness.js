@@ -20,7 +20,7 @@ function scene() {
   const elements = everyElement();
   const mayHideRoot = (e) => e.localName.includes("-") && !e.shadowRoot && customElements.get(e.localName);
   if (elements.some((e) => e.matches(OPAQUE) || mayHideRoot(e))) return null;
-  if ([...roots].some((root) => root.getAnimations().some((a) => a.playState === "running"))) return null;
+  if (runningAnimations().length) return null;
   const own = (e) => [e.scrollTop, e.scrollLeft, e.value, e.checked, e.indeterminate, e.selected, e.complete];
   const rules = (sheet) => (sheet.href ? sheet.disabled : [...sheet.cssRules].map((rule) => rule.cssText));
   const sheets = [...roots].flatMap((root) => [...root.styleSheets, ...root.adoptedStyleSheets]).filter((s) => s !== eraser);
