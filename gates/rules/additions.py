@@ -6,47 +6,37 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from gates.errors import GatesError
+from gates.errors import Inconclusive
 from gates.findings import Finding, Result, judged, unjudged
-from gates.formats import rulebook
 from gates.formats.rulebook import Page, Rule
 from gates.repo import git
-from gates.rules import book
+from gates.rules import book, committed
 from gates.rules.baseline import entries
 from gates.rules.model import Project
 
 
 def only_added(project: Project, base: str, review: str) -> Result:
-    root, folder = project.root, project.settings.folder
+    folder = project.settings.folder
     try:
-        commit = git.commit_of(root, base)
-    except GatesError as error:
+        commit = git.commit_of(project.root, base)
+        before = committed.pages(project, commit)
+    except (git.GitError, Inconclusive) as error:
         return _not_judged(str(error))
-    paths = book.files(project).read
-    listed = git.Call(root, "ls-tree", "-r", "-z", "--name-only", commit).paths()
-    before = []
-    for path in listed:
-        if book.may_hold_rules(project, path):
-            content = git.Call(root, "cat-file", "blob", f"{commit}:./{path}").output()
-            if book.holds_rules(project, path, content):
-                before.append(rulebook.parse(content, root, path))
-    before = rulebook.without_mentions(sorted(before, key=lambda page: page.path), project.settings.not_rules)
-    after = book.pages(project, sorted(paths))
+    after = book.pages(project, sorted(book.files(project).read))
     if not after and not before:
         return _not_judged(f"{folder}/ holds no rules, here or in {base}; set `rules.folder`")
     if before == after and _is_in(project, commit, review):
         return _not_judged(f"{base} already holds this review, and so any rule changes; give an earlier base")
-    findings = (*losses(before, after), *_newly_accepted(project, commit, listed))
+    findings = (*losses(before, after), *_newly_accepted(project, commit))
     note = f"no rule has changed since {base}" if before == after else f"rules compared with {base}"
     return judged("spec-gap", findings, note)
 
 
-def _newly_accepted(project: Project, commit: str, listed: Sequence[str]) -> Iterator[Finding]:
+def _newly_accepted(project: Project, commit: str) -> Iterator[Finding]:
     """Accepting a breach takes a rule's force away as surely as deleting its check."""
-    path, before = project.baseline, []
-    if path in listed:
-        content = git.Call(project.root, "cat-file", "blob", f"{commit}:./{path}").output()
-        before = entries.parse(content, project.root / path)
+    path = project.baseline
+    content = committed.content(project, commit, path)
+    before = [] if content is None else entries.parse(content, project.root / path)
     if added := Counter(e.rule for e in entries.load(project)) - Counter(e.rule for e in before):
         yield _finding("review:rule-changed", f"more breaches of {', '.join(added)} are accepted", path, None)
 

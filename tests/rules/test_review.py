@@ -101,3 +101,30 @@ def test_a_base_that_already_holds_the_review_proves_nothing(project):
     project.commit()
     assert judge(project, block) == ("inconclusive", ["review:no-base"])
     assert judge(project, block, base=base)[0] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "expected"),
+    [
+        ("rules/a.md", "../kept/a.md", ("failed", ["review:rule-removed"])),
+        ("rules/shared", "../kept", ("inconclusive", ["review:no-base"])),
+        ("rules", "kept", ("inconclusive", ["review:no-base"])),
+    ],
+)
+def test_a_rule_cannot_be_removed_behind_a_link(project, link, target, expected):
+    project.write("kept/a.md", RULES)
+    (project.root / link).parent.mkdir(exist_ok=True)
+    (project.root / link).symlink_to(target)
+    project.commit()
+    project.write("kept/a.md", RULES.replace("A-1", "A-2"))
+    assert judge(project, {"clean": True, "findings": [finding("SPEC-GAP")]}) == expected
+
+
+def test_a_copy_of_a_rule_file_does_not_hide_that_the_base_holds_the_review(project):
+    block = {"clean": True, "findings": [finding("SPEC-GAP")]}
+    project.write("AGENTS.md", RULES)
+    project.write("CLAUDE.md", RULES)
+    project.commit()
+    assert judge(project, block) == ("passed", [])
+    project.commit()
+    assert judge(project, block) == ("inconclusive", ["review:no-base"])
