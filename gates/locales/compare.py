@@ -27,7 +27,7 @@ def faults(
             continue  # to gettext it is not there, so it falls back too
         elif message.is_fuzzy:
             yield "locale:empty", key, "is marked fuzzy, so gettext will not use it"
-        elif not all(text.strip() for text in message.forms.values()):
+        elif not message.is_translated:
             yield "locale:empty", key, "is empty"
         else:
             for what in dict.fromkeys(plurals.faults(key, reference[key], message, language)):

@@ -75,13 +75,14 @@ def _printf(text: str) -> Iterator[str]:
             yield f"%({match['name']}){match['kind']}"
         elif match["position"]:
             yield f"%{match['position']}${match['kind']}"
-        elif (
-            match["kind"]
-            and not is_date
-            and not (text[: match.start()][-1:].isdigit() and text[match.end() :][:1].isalpha())
-        ):
-            count += 1  # but not in "100%ig"
+        elif match["kind"] and not is_date and not _is_within_a_word(text, match):
+            count += 1
             yield f"%{count}${match['kind']}"
+
+
+def _is_within_a_word(text: str, match: re.Match[str]) -> bool:
+    """As `%i` is in "100%ig"."""
+    return text[: match.start()][-1:].isdigit() and text[match.end() :][:1].isalpha()
 
 
 def _braced(text: str) -> Iterator[str]:

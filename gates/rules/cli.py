@@ -70,9 +70,9 @@ def contract_verb(domain: str, written: Path | None, target: Path | None, output
     if written and target:
         raise GatesError("--check verifies a sheet and --output writes one; use one of them")
     project = _project()
-    if written:
-        output.finish(verification.verify(contract.derive(project, domain), project.root, written))
     derived = contract.derive(project, domain)
+    if written:
+        output.finish(verification.verify(derived, project.root, written))
     text, report = sheet.render(derived), contract.report(derived)
     if target:
         sheet.write(text, target)

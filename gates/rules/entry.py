@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
@@ -78,8 +77,7 @@ def validate(catalog: Catalog) -> None:
 
 def inputs(catalog: Catalog, paths: Collection[str]) -> list[str]:
     project = Project.of(catalog)
-    folder, patterns = project.settings.folder, project.settings.files
-    baseline = os.path.normpath(os.path.join(folder, rule_files.BASELINE))
+    baseline, folder, patterns = project.baseline, project.settings.folder, project.settings.files
 
     def bears_on_the_verdict(path: str) -> bool:
         if path == baseline or rule_files.may_hold_rules(path, folder, patterns):

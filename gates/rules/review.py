@@ -7,11 +7,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gates.errors import InputError
-from gates.findings import SEVERITIES, Finding, Report, Result
+from gates.findings import SEVERITIES, Finding, Report, Result, judged
 from gates.formats import jsonfile, textfile
 from gates.rules import additions
 from gates.rules.model import Project
@@ -41,15 +42,7 @@ def run(project: Project, file: Path, base: str = "HEAD", require_clean: bool = 
     tally = ", ".join(f"{counts[action]} {action}" for action in ACTIONS if counts[action]) or "no findings"
     still_open = tuple(_open(block["findings"], path, line)) if require_clean else ()
     context = {"clean": block["clean"], "findings": block["findings"]}
-    results = [
-        Result(
-            "review",
-            "failed" if still_open else "passed",
-            still_open,
-            note=f"valid; {tally}",
-            context=context,
-        )
-    ]
+    results = [replace(judged("review", still_open, f"valid; {tally}"), context=context)]
     if counts["SPEC-GAP"]:
         results.append(additions.only_added(project, base, path))
     return Report("review", tuple(results))

@@ -18,7 +18,7 @@ from gates.repo import globs
 from gates.repo.tree import Tree
 from gates.reports.wording import some
 from gates.rules import book, unread
-from gates.rules.checks.source import MAX_BYTES, Source
+from gates.rules.checks.source import Source, TooLarge
 from gates.rules.contracts import dependencies
 from gates.rules.model import Project
 
@@ -68,11 +68,11 @@ def _of_tests(project: Project, known: Mapping[str, Rule], sources: Sequence[str
     in_text = re.compile(rf"(?<![^\W_])(?<![A-Z0-9]-)(?:{either})-[0-9]+(?:\.[0-9]+)*[a-z]?(?![^\W_])")
     in_name = re.compile(rf"(?<![^\W_])(?:{either.replace('-', '_')})_[0-9]+[a-z]?(?![^\W_])", re.IGNORECASE)
     for path in globs.select(project.settings.tests, sources):
-        file = project.root / path
-        if rule_files.is_markdown(path) or file.stat().st_size > MAX_BYTES:
+        try:
+            source = Source.read(project.root, path)
+        except TooLarge:
             continue
-        source = Source(path, file.read_bytes())
-        if source.is_binary:
+        if source.is_binary or rule_files.is_markdown(path):
             continue
         waivers = {waiver.line for waiver in source.waivers()}
         for match in in_text.finditer(source.text):

@@ -10,7 +10,6 @@ from pathlib import Path
 from gates.baseline.pairing import Likeness
 from gates.findings import finding_id
 from gates.rules.baseline.entries import Entry
-from gates.rules.checks import scan
 from gates.rules.checks.judging import Breach
 from gates.rules.checks.source import Source
 from gates.rules.checks.statements import Statements
@@ -72,7 +71,7 @@ class Identity:
 
     def _read(self, path: str) -> Statements:
         try:
-            return Source(path, scan.read(f"{self._root}/{path}")).statements
+            return Source.read(self._root, path).statements
         except OSError:  # `require_file` also covers what is too large to read
             return Statements(path, "")
 

@@ -125,9 +125,9 @@ def no_subject(gate: Gate, hits: Sequence[Hit]) -> str | None:
 def judge_example(check: Check, kind: str, text: str, hits: Sequence[Hit]) -> Judgement:
     shown = text.strip().replace("\n", "\n> ")
     faults = broken(check.gate, hits)
-    if (unjudged := next((hit for hit in hits if hit.what == "unjudged"), None)) and not (
-        faults and kind == "bad"
-    ):
+    unjudged = next((hit for hit in hits if hit.what == "unjudged"), None)
+    is_seen_to_fail = kind == "bad" and bool(faults)
+    if unjudged and not is_seen_to_fail:
         return Judgement(
             unjudged=(at_block(check, "check:unjudged", f"in an example, {unjudged.detail}\n> {shown}"),)
         )

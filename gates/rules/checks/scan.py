@@ -13,7 +13,7 @@ from gates.rules.checks.budget import Budget
 from gates.rules.checks.literals import Literal, LiteralSearch
 from gates.rules.checks.matching import Hit
 from gates.rules.checks.patterns import Pattern
-from gates.rules.checks.source import MAX_BYTES, WAIVER_WORD, Source, Waiver
+from gates.rules.checks.source import WAIVER_WORD, Source, Waiver
 from gates.rules.model import Gate, is_sheet
 
 _FILES_PER_WORKER = 150
@@ -57,10 +57,10 @@ def examples(gates: Sequence[Gate], texts: Sequence[tuple[int, str]]) -> list[li
 def _scan(
     root: Path, allowance: Budget, triggers: Sequence[list[Pattern]], search: LiteralSearch, work: Work
 ) -> Scan:
-    scan, prefix = Scan({}, {}), f"{root}/"
+    scan = Scan({}, {})
     for path, indexes in work:
         try:
-            source = Source(path, read(prefix + path))
+            source = Source.read(root, path)
         except OSError as error:
             for index in indexes:
                 hit = Hit("unjudged", f"it cannot be read: {error.strerror}", path=path)
@@ -82,10 +82,3 @@ def _may_apply(triggers: list[Pattern], literals: set[Literal]) -> bool:
         if pattern.is_possible(literals):
             return True
     return not triggers
-
-
-def read(path: str) -> bytes:
-    with open(path, "rb", buffering=0) as file:
-        if os.fstat(file.fileno()).st_size > MAX_BYTES:
-            raise OSError(0, f"it is larger than {MAX_BYTES >> 20} MiB; leave it out of `files`")
-        return file.readall()

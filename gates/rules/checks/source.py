@@ -5,7 +5,9 @@ from __future__ import annotations
 import bisect
 import functools
 import itertools
+import os
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from gates.formats import textfile
@@ -16,6 +18,10 @@ MAX_BYTES = 64 * 2**20
 WAIVER_WORD = "gates-allow"
 _WAIVER = re.compile(rf"(?:#|//|/?\*|--|;|%)[ \t]*{WAIVER_WORD}\b:?[ \t]*({ID}\b)?(.*)")
 _COMMENT_END = re.compile(r"(?:\*/\}?|-->|#\}|%>).*")
+
+
+class TooLarge(OSError):
+    pass
 
 
 class Waiver(NamedTuple):
@@ -31,14 +37,20 @@ class Source:
     def __init__(self, path: str, data: bytes) -> None:
         self.path = path
         self.is_binary = False
-        if (
-            0 in data
-        ):  # UTF-16, or no text that we know. Without its NULs, the ASCII in either can be searched.
+        # UTF-16, or no text that we know. Without its NULs, the ASCII in either can be searched.
+        if 0 in data:
             text = textfile.decode(data)
             self.is_binary = "\0" in text
             data = text.replace("\0", "").lstrip("\ufffd").encode()
         self.data = data
         self.views: dict[object, tuple[Source, int | None]] = {}  # what `ignoring.view` has made of it
+
+    @classmethod
+    def read(cls, root: Path, path: str) -> Source:
+        with open(f"{root}/{path}", "rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > MAX_BYTES:
+                raise TooLarge(0, f"it is larger than {MAX_BYTES >> 20} MiB; leave it out of `files`")
+            return cls(path, file.readall())
 
     @functools.cached_property
     def text(self) -> str:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from gates.baseline import terms
 from gates.errors import GatesError, Inconclusive, suggestion
 from gates.findings import Finding
+from gates.formats.rule_files import CATALOGS
 from gates.formats.rulebook import Rule
 from gates.repo import globs
 from gates.repo.tree import Tree
@@ -109,7 +110,7 @@ def _chosen(rules: Book, only: Sequence[str]) -> list[Check]:
 
 def _reaches_all(project: Project, rules: Book, changed: Collection[str]) -> bool:
     """The change can alter the verdict on any file: it is to the rules, the baseline or what is checked."""
-    deciding = {project.baseline, "catalog.yaml", "catalog.yml"}
+    deciding = {project.baseline, *CATALOGS}
     real_root = os.path.realpath(project.root)
     for path in (*rules.paths, project.baseline):  # each may be a link
         deciding.add(os.path.relpath(os.path.realpath(project.root / path), real_root))
@@ -232,6 +233,7 @@ def _examples(checks: Sequence[Check]) -> Iterator[tuple[Check, Judgement]]:
         yield checks[index], judging.judge_example(checks[index], kind, text, hits)
     for check in checks:
         for expression in check.gate.require:
-            if all((m := compiled(expression).regex.match(text)) and not m[0] for text in ("", "\0")):
+            matches = [compiled(expression).regex.match(text) for text in ("", "\0")]
+            if all(match and match[0] == "" for match in matches):
                 message = f"`{expression}` matches where there is no text, so the check cannot fail"
                 yield check, Judgement((judging.at_block(check, "check:cannot-fail", message),))

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from gates.rules.checks.source import MAX_BYTES, Source
+from gates.rules.checks.source import Source, TooLarge
 
 _CODE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|go|rs|rb|java|kts?|cs|php|swift|scala|exs?|lua|sh|vue|svelte)$")
 _MODIFIERS = (
@@ -34,9 +34,10 @@ def find(root: Path, paths: Iterable[str], names: Collection[str]) -> dict[str, 
     """A qualified name, such as `db.audit`, is looked for only in paths that hold `db`."""
     found: dict[str, list[Place]] = {name: [] for name in names}
     for path in filter(_CODE.search, paths):
-        if (root / path).stat().st_size > MAX_BYTES:
+        try:
+            source = Source.read(root, path)
+        except TooLarge:
             continue
-        source = Source(path, (root / path).read_bytes())
         for name in names:
             module, _, word = name.rpartition(".")
             if word.encode() in source.data and mentions(path, module.rpartition(".")[2]):

@@ -38,13 +38,12 @@ def verify(contract: Contract, root: Path, file: Path) -> Report:
         "errors": tables.errors(contract, rows),
         "audit": tables.audit_calls(contract, rows),
     }
-    results = if_empty(contract)
-    for name, faults in parts.items():
-        findings = tuple(Finding(rule, message, path=path, line=line) for rule, message, line in faults)
-        results.append(judged(name, findings))
-    if unjudged := tuple(
-        Finding(rule, what, path=path, line=at) for rule, what, at in _strangers(contract, lines)
-    ):
+
+    def findings(faults: Iterator[Fault]) -> tuple[Finding, ...]:
+        return tuple(Finding(rule, message, path=path, line=line) for rule, message, line in faults)
+
+    results = if_empty(contract) + [judged(name, findings(faults)) for name, faults in parts.items()]
+    if unjudged := findings(_strangers(contract, lines)):
         results.append(Result("others", "inconclusive", unjudged))
     return Report("contract", tuple(results))
 

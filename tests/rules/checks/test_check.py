@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gates.errors import Inconclusive, InputError
-from gates.rules.checks import astgrep, budget, check, scan
+from gates.rules.checks import astgrep, budget, check
 from gates.rules.checks.literals import LiteralSearch
 from gates.rules.checks.patterns import Pattern
 from gates.rules.checks.source import Source
@@ -210,7 +210,7 @@ def test_every_worker_reports_and_a_dead_one_is_no_pass(project, monkeypatch):
 
 
 def test_an_oversized_file_is_inconclusive(project, monkeypatch):
-    monkeypatch.setattr(scan, "MAX_BYTES", 3)
+    monkeypatch.setattr("gates.rules.checks.source.MAX_BYTES", 3)
     assert judge(project, {"forbid": "bad"}, a="long")[0] == "inconclusive"
 
 
