@@ -210,6 +210,11 @@ def walk(value: Any) -> Iterator[Any]:
             stack += reversed(vars(item).values())
 
 
+def unplaced(value: Any) -> Any:
+    """Without its lines and columns, so that it equals the same words elsewhere."""
+    return rewrite(value, At, lambda at: None)
+
+
 def rewrite(value: Any, kind: type | tuple[type, ...], change: Callable[[Any], Any]) -> Any:
     """A copy of the value, with `change` applied to each part of that kind."""
     if isinstance(value, kind):

@@ -33,15 +33,19 @@ class Record:
 
     @functools.cached_property
     def view(self) -> dict[str, Any]:
-        """All that a prediction can name. A field hides anything else of its name, which `$name` reaches."""
-        others = {"type": self.type, **self.details, **self.about}
-        return {**others, **{f"${key}": value for key, value in others.items()}, **self.fields}
+        """All that a prediction can name."""
+        return in_front_of({"type": self.type, **self.details, **self.about}, self.fields)
 
     def __getitem__(self, key: str) -> Any:
         return self.view[key]
 
 
 Captured = dict[str, list[Record]]  # by service
+
+
+def in_front_of(others: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A field hides anything else of its name, which `$name` still reaches."""
+    return {**others, **{f"${key}": value for key, value in others.items()}, **fields}
 
 
 def without_noise(records: Iterable[Record]) -> list[Record]:

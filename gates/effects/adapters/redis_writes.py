@@ -13,7 +13,7 @@ from typing import Any
 import redis
 
 from gates.effects.adapters import Adapter, Inconclusive, Place, Record, Unsupported
-from gates.effects.adapters.records import decoded, encoded
+from gates.effects.adapters.records import decoded
 from gates.effects.model import Pattern
 
 _LINE = re.compile(rb"\S+ \[(\d+) (\S+)\] (.*)", re.S)
@@ -112,7 +112,7 @@ class RedisWrites(Adapter):
         return {"value": sorted(items) if kind == b"set" else items}
 
     def _send(self, *command: Any) -> Any:
-        words = [(w if isinstance(w := encoded(word), str) else json.dumps(w)).encode() for word in command]
+        words = [(word if isinstance(word, str) else json.dumps(word)).encode() for word in command]
         with self._connected():
             self._touch(words[0].decode(), words)
             return self._write(*words)

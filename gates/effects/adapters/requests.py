@@ -83,9 +83,8 @@ class _Server(ThreadingMixIn, HTTPServer):
             self.faults.append(repr(error))
 
     def process_request_thread(self, request: Any, client_address: Any) -> None:
-        threading.current_thread().name = (
-            "gates-recorder"  # or it would pass for work of an app in this process
-        )
+        # Without this name, it would pass for work of an app in this process.
+        threading.current_thread().name = "gates-recorder"
         super().process_request_thread(request, client_address)
 
     def server_bind(self) -> None:

@@ -44,14 +44,15 @@ def describe(db: sqlite3.Connection, name: str, without_rowid: bool) -> Table:
     info = db.execute("SELECT name, type, pk, hidden FROM pragma_table_xinfo(?)", [name]).fetchall()
     free = [alias for alias in ("_rowid_", "rowid", "oid") if all(row[0].lower() != alias for row in info)]
     rowid = None if without_rowid else free[0]
+    primary_key = tuple(row[0] for row in info if row[2])
     return Table(
         name,
         tuple(row[0] for row in info),
         rowid,
-        (rowid,) if rowid else tuple(row[0] for row in info if row[2]),
+        (rowid,) if rowid else primary_key,
         frozenset(row[0] for row in info if row[3]),
         frozenset(row[0] for row in info if row[1].upper().startswith("BOOL")),
-        tuple(row[0] for row in info if row[2]),
+        primary_key,
     )
 
 

@@ -178,7 +178,9 @@ class Tables(Adapter):
         details = {"action": change.action, "old": change.old}
         changed = None if change.old is None else columns.changed(change.old, change.row)
         data = fields.get(self.service.data_field or "")
-        if isinstance(data := decoded(data) if isinstance(data, str) else data, dict):
+        if isinstance(data, str):
+            data = decoded(data)
+        if isinstance(data, dict):
             fields, details = data, {**fields, **details}
             if changed:  # a prediction names the data's keys as it names columns
                 changed |= changed.pop(self.service.data_field or "", {})

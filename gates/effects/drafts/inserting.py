@@ -9,7 +9,7 @@ from pathlib import Path
 from gates.effects.drafts.prediction import Draft
 from gates.effects.language import parser
 from gates.effects.language.notation import written
-from gates.effects.model import At, Scenario, Spec, rewrite
+from gates.effects.model import Scenario, Spec, unplaced
 from gates.errors import Inconclusive
 from gates.formats import textfile
 from gates.storage.files import replacing
@@ -19,7 +19,7 @@ def insert(path: Path, played: Scenario, draft: Draft) -> None:
     """The spec is read again, because it may have been edited while the scenarios were played."""
     content = textfile.read(path, parser.MAX_BYTES)
     spec = parser.parse(textfile.require_utf8(content, path), path, drafting=True)
-    scenario = next((each for each in spec.scenarios if _unplaced(each) == _unplaced(played)), None)
+    scenario = next((each for each in spec.scenarios if unplaced(each) == unplaced(played)), None)
     if not scenario:
         raise Inconclusive("the scenario was edited while it was played")
     lines = content.splitlines(keepends=True)
@@ -43,10 +43,6 @@ def insert(path: Path, played: Scenario, draft: Draft) -> None:
     with replacing(path.resolve()) as scratch:
         scratch.write_bytes(content)
         shutil.copymode(path, scratch)
-
-
-def _unplaced(scenario: Scenario) -> object:
-    return rewrite(scenario, At, lambda at: None)
 
 
 def _end_of_trigger(spec: Spec, scenario: Scenario, lines: list[bytes]) -> int:

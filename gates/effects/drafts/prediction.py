@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gates.effects.adapters.records import Record, Reply, without_noise
-from gates.effects.language.notation import essentials, written
+from gates.effects.language.notation import essentials, pairs, written
 from gates.effects.model import AnyValue, Matching, Scenario
 from gates.effects.runtime.generalise import generalised
 from gates.effects.runtime.scenario import Outcome
@@ -144,7 +144,7 @@ def _wrapped(head: str, block: dict[str, Any]) -> list[str]:
         return [line]
     lines = [""]
     for key, value in block.items():
-        pair = written({key: value}).removeprefix("{ ").removesuffix(" }") + ","
+        pair = pairs({key: value}) + ","
         if lines[-1] and len(lines[-1]) + len(pair) >= _WIDTH:
             lines.append("")
         lines[-1] += f" {pair}"

@@ -29,7 +29,7 @@ def audit(loaded: Loaded, settings: Settings, root: Path, spec_ids: Collection[s
         *(fault for scenario in loaded.scenarios for fault in _scenario(loaded, root, scenario)),
     ]
     if not loaded.scenarios:
-        faults.append(("no-scenario", At(1, 1), "this spec has no scenario, so it proves nothing; add one"))
+        faults.append(("no-scenario", At(1, 1), suite.NO_SCENARIO))
     findings = []
     for rule, at, message in sorted(set(faults), key=lambda fault: (fault[1], fault)):
         severity: Severity = "low" if rule == _ADVICE else "high"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from gates.effects.adapters.records import Record
@@ -26,11 +27,15 @@ def written(value: Any) -> str:
         case Record():
             return f"{value.type} {written(essentials(value))}"
         case dict():
-            pairs = ", ".join(f"{_key(key)}: {written(item)}" for key, item in value.items())
-            return f"{{ {pairs} }}" if pairs else "{}"
+            return f"{{ {pairs(value)} }}" if value else "{}"
         case list() | tuple():
             return f"[{', '.join(map(written, value))}]"
     return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def pairs(block: Mapping[str, Any]) -> str:
+    """A block without its braces."""
+    return ", ".join(f"{_key(key)}: {written(item)}" for key, item in block.items())
 
 
 def essentials(record: Record) -> dict[str, Any]:

@@ -31,6 +31,8 @@ from gates.errors import GatesError, Inconclusive, InputError, suggestion
 from gates.repo import globs
 from gates.repo.tree import on_disk
 
+NO_SCENARIO = "this spec has no scenario, so it proves nothing; add one"
+
 
 @dataclass(frozen=True)
 class Loaded:
@@ -111,7 +113,7 @@ def cases(loaded: Loaded, catalog: Catalog) -> list[Case]:
     for _, at, message in unknown_names(loaded, settings_of(catalog)):
         raise loaded.spec.error(at, message)
     if not loaded.scenarios:
-        raise loaded.spec.error(At(1, 1), "this spec has no scenario, so it proves nothing; add one")
+        raise loaded.spec.error(At(1, 1), NO_SCENARIO)
     scenarios = [with_fixtures(loaded, catalog.root, scenario) for scenario in loaded.scenarios]
     streams = tuple(line.name for line in loaded.spec.lines("stream"))
     return [

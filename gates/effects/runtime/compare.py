@@ -10,12 +10,13 @@ from dataclasses import replace
 
 from gates.effects.adapters import columns
 from gates.effects.adapters.records import Record, Reply, without_noise
-from gates.effects.language import contracts
+from gates.effects.language import contracts, notation
 from gates.effects.language.notation import brief, written
 from gates.effects.model import Case, Exactly, Footprint, Matching, Pattern, ResponsePart, walk
 from gates.effects.runtime.generalise import generalised
 from gates.effects.runtime.matching import differences, pair_unordered
 from gates.findings import Finding, finding_id
+from gates.reports.wording import some
 
 SHOWN = 20  # findings for one service, and records in the listing
 
@@ -150,10 +151,9 @@ def _unnamed(pattern: Pattern, record: Record) -> dict[str, object]:
 
 
 def _lines_to_add(service: str, record: Record, unnamed: Mapping[str, object]) -> str:
-    pairs = written(generalised([unnamed])).removeprefix("{ ").removesuffix(" }")
     noise = json.dumps([f"{record.about['table']}.{name}" for name in unnamed], ensure_ascii=False)
     lines = [
-        f"add        {pairs}",
+        f"add        {notation.pairs(generalised([unnamed]))}",
         f"or         ignore: {noise}  (in the catalog, under the service {service}, if it is noise)",
     ]
     return "".join(f"\n{line}" for line in lines)
@@ -207,7 +207,7 @@ def naming_suspects(findings: list[Finding], suspects: Sequence[str]) -> list[Fi
     """`suspects` are earlier scenarios whose effects could land in this one."""
     if not suspects:
         return findings
-    names = ", ".join(map(written, suspects[:5])) + (", ..." if len(suspects) > 5 else "")
+    names = some([written(name) for name in suspects], 5)
     cause = f"\ncause      this scenario, or one that was still watched: {names}; `-s` plays one alone"
     return [replace(f, message=f.message + cause) if f.rule == "effect:unpredicted" else f for f in findings]
 

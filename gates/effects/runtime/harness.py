@@ -47,10 +47,8 @@ class Harness:
         self.late, self.set_ups = late.LateEffects(), SetUps()
         self.is_up = False
         self._fatal_error: Inconclusive | None = None  # why no later start can work
-        self._written_at_stop: tuple[Captured, Case | None] = (
-            {},
-            None,
-        )  # what the app wrote as it last stopped
+        # What the app wrote as it last stopped, and the scenario before that
+        self._written_at_stop: tuple[Captured, Case | None] = {}, None
         self._usual_at_stop: late.Tally | None = None
         self._refused_logins: dict[str, Hashable] | None = None
         self._have_existed: set[str] = set()

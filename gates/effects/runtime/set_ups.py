@@ -13,7 +13,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from gates.effects.adapters.records import Captured
-from gates.effects.model import At, Call, Case, Pattern, rewrite
+from gates.effects.model import Call, Case, Pattern, rewrite, unplaced
 from gates.effects.runtime import late
 
 
@@ -29,7 +29,7 @@ class SetUpRun:
     def likeness(self) -> Hashable:
         scenario = self.case.scenario
         steps = rewrite(scenario.given, Call, lambda call: replace(call, payload=None))
-        steps = rewrite(rewrite(steps, Pattern, lambda record: record.type), At, lambda at: None)
+        steps = unplaced(rewrite(steps, Pattern, lambda record: record.type))
         when = scenario.when and (scenario.when.actor, self.form and scenario.when.command)
         return repr(steps), when, frozenset(late.tally(self.captured).items())
 
@@ -40,7 +40,7 @@ class SetUps:
 
     def note(self, run: SetUpRun) -> None:
         scenario = run.case.scenario
-        steps = rewrite((scenario.given, run.case.variables), At, lambda at: None)
+        steps = unplaced((scenario.given, run.case.variables))
         when = scenario.when and (scenario.when.actor, run.form)
         key = repr((steps, scenario.clock, when, bool(scenario.deliveries)))
         self._runs.setdefault(key, []).append(run)

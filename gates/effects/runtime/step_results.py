@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any, TypeVar
 
-from gates.effects.adapters.records import Captured, Record, Reply, decoded
+from gates.effects.adapters.records import Captured, Record, Reply, decoded, in_front_of
 from gates.effects.language.notation import brief
 from gates.effects.language.wellformed import STEP_VALUE
 from gates.effects.model import Matching, Reference, rewrite
@@ -20,7 +20,6 @@ class StepResults:
         self._by_step: dict[str, dict[str, Any]] = {}
 
     def keep(self, step: str, reply: Reply, captured: Captured) -> None:
-        """As in a record, a field of the body hides anything else of its name, which `$name` reaches."""
         others = {
             **captured,
             "status": reply.status,
@@ -31,7 +30,7 @@ class StepResults:
         if "location" in reply.headers:
             others["location"] = reply.headers["location"]
         fields = reply.body if isinstance(reply.body, dict) else {}
-        self._by_step[step] = {**others, **{f"${key}": value for key, value in others.items()}, **fields}
+        self._by_step[step] = in_front_of(others, fields)
 
     def filled_in(self, part: T) -> T:
         return rewrite(part, (Reference, Matching, str), self._filled) if self._by_step else part

@@ -50,7 +50,7 @@ def test_a_catalog_entry_is_the_command(project):
             Detach: {entry: detach}
             Absent: {entry: absent}
             Killed: {entry: killed}
-          services: {out: {files: "{effects.tmp}/out"}}
+          services: {out: {files: "{effects.tmp}/out", short_lived: linux}}
     """)
     project.write(
         "specs/a.feat",
@@ -97,7 +97,8 @@ def write(payload):
     (log := pathlib.Path(os.environ["LIBRARY_DB"]).parent / "out/log").parent.mkdir()
     log.write_text("hi")""",
     )
-    service = f'    out: {{{kind}: "{{effects.tmp}}/{path}"}}\n'
+    keys = "short_lived: linux" if kind == "files" else ""
+    service = f'    out: {{{kind}: "{{effects.tmp}}/{path}", {keys}}}\n'
     library.catalog(CATALOG.replace("library:run", "writer:write") + service)
     scenario = (
         'scenario "{0}":\nwhen: {0} {{ after: [] }}\npredict success:\ndb has []\nout has [{1}]\n' + NOTHING
