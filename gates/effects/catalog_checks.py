@@ -86,7 +86,6 @@ def _service_faults(service: Service, settings: Settings) -> Iterator[tuple[Wher
         "data_field": typed,
         "ignore": service.is_sql,
         "stream_field": typed or service.redis or service.adapter,
-        "short_lived": service.files,
     }
     for key, fits in applies.items():
         if getattr(service, key) and not fits:

@@ -75,9 +75,6 @@ class Service(Shape):
     stream_field: str | None = key("The column or field that holds an event's stream, for `stream`.", None)
     deliver: str | None = key("A command that takes what is delivered, as `type` and `data`.", None)
     disposable: bool = key("Its data may be seeded and reset, although it is outside a `tmp`.", False)
-    short_lived: Literal["linux"] | None = key(
-        "`linux` accepts that other systems can miss a file that comes and goes in this folder.", None
-    )
     eventual: bool = key("Its records may arrive after the response.", False)
     quiet: Duration = key("An eventual service has settled after this long without a record.", 0.2)
     window: Duration = key("How long an eventual service is watched after each command.", 2.0)

@@ -184,8 +184,7 @@ class Deletions:
         self._root = root
         self._folders: dict[int, str] = {}  # by the number of their watch
         self._queue: int | None = None
-        self.are_reported = IS_LINUX
-        if self.are_reported:
+        if IS_LINUX:
             self._queue = _libc("inotify_init1", os.O_NONBLOCK | os.O_CLOEXEC)
 
     def watch(self, folders: Iterable[str]) -> None:

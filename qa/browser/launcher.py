@@ -6,11 +6,11 @@ import asyncio
 import contextlib
 import os
 import shutil
-import sys
 from pathlib import Path
 
 from playwright.async_api import Browser, BrowserType, Error, Playwright
 
+from gates.engine import platforms
 from gates.errors import GatesError, Inconclusive
 
 from ..settings import Settings
@@ -46,7 +46,7 @@ def programs(settings: Settings, root: Path, headed: bool) -> list[str | None]:
 
 
 def has_display() -> bool:
-    return sys.platform != "linux" or bool(os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))
+    return not platforms.IS_LINUX or bool(os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))
 
 
 class Launcher:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -60,8 +60,6 @@ class Folder(Adapter):
             str(folder) for path in (*changed, *short_lived, *touched) for folder in Path(path).parents
         }
         records += [Record("FOLDER_CHANGED", {"path": folder}) for folder in sorted(touched - explained)]
-        if touched and not self._deletions.are_reported and self.service.short_lived != "linux":
-            records = [replace(record, may_hide_others=True) for record in records]
         self._has_existed |= bool(records)
         return records
 

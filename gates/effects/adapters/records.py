@@ -24,7 +24,6 @@ class Record:
     changed: Mapping[str, Any] | None = None  # by an update, with the new values; each must be predicted
     ignored: tuple[str, ...] = ()  # the noise in it, as `table` or `table.column`
     is_noise: bool = False  # all of it: it may be predicted, and need not be
-    may_hide_others: bool = False  # a file may have come and gone unseen beside it
 
     @property
     def shown(self) -> dict[str, Any]:

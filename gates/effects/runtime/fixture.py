@@ -63,7 +63,6 @@ class Effects:
         """After the block, the mapping holds each service's records."""
         with self._capturing() as captured:
             yield captured
-        scenario.require_nothing_hidden(captured)
 
     @contextlib.contextmanager
     def expect(self, **services: Sequence[Mapping[str, Any]]) -> Iterator[None]:
@@ -78,7 +77,6 @@ class Effects:
         file, _, test = os.getenv("PYTEST_CURRENT_TEST", "").removesuffix(" (call)").partition("::")
         case = Case(file, Scenario(_NOWHERE, test, _NOWHERE, "", has=has))
         _fail_on(list(scenario.footprints(self._harness, case, captured)))
-        scenario.require_nothing_hidden(captured)
 
     def check(self, case: Case, sources: Mapping[str, str]) -> None:
         """Run a compiled scenario."""

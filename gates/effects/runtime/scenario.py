@@ -88,8 +88,6 @@ def _compared(harness: Harness, case: Case, reply: Reply | None, captured: Captu
     for line in case.scenario.contains:
         with harness.using(line.service) as adapter:
             findings += compare.contents(case, line, adapter.stored(line.records))
-    if not findings:
-        require_nothing_hidden(captured)
     return findings
 
 
@@ -118,24 +116,11 @@ def footprints(harness: Harness, case: Case, captured: Captured) -> Iterator[Fin
         if line.ordering == "ordered" and service.files:
             raise Unsupported(f"{line.service}: a folder does not show the order of writes; remove `ordered`")
         records = captured[line.service]
-        if len(records) < len(line.records) and any(record.may_hide_others for record in records):
-            continue  # the rest may be the hidden ones, so this is for `require_nothing_hidden`
         ordered = line.ordering == "ordered" if line.ordering else not (service.eventual or service.files)
         yield from compare.footprint(case, line, records, ordered)
         if service.stream_field and case.scenario.streams:
             astray = compare.streams(case, line, records, service.stream_field)
             yield from itertools.islice(astray, compare.SHOWN)
-
-
-def require_nothing_hidden(captured: Captured) -> None:
-    """Before a pass."""
-    for name, records in captured.items():
-        if any(record.may_hide_others for record in records):
-            why = (
-                "this system does not show a file that comes and goes while its folder gains or loses another"
-            )
-            fix = "to leave such files to a run on Linux, set `short_lived: linux` on the service"
-            raise Unsupported(f"{name}: {why}; {fix}")
 
 
 def _require_playable(harness: Harness, scenario: Scenario) -> None:

@@ -50,7 +50,7 @@ def test_a_catalog_entry_is_the_command(project):
             Detach: {entry: detach}
             Absent: {entry: absent}
             Killed: {entry: killed}
-          services: {out: {files: "{effects.tmp}/out", short_lived: linux}}
+          services: {out: {files: "{effects.tmp}/out"}}
     """)
     project.write(
         "specs/a.feat",
@@ -97,8 +97,7 @@ def write(payload):
     (log := pathlib.Path(os.environ["LIBRARY_DB"]).parent / "out/log").parent.mkdir()
     log.write_text("hi")""",
     )
-    keys = "short_lived: linux" if kind == "files" else ""
-    service = f'    out: {{{kind}: "{{effects.tmp}}/{path}", {keys}}}\n'
+    service = f'    out: {{{kind}: "{{effects.tmp}}/{path}"}}\n'
     library.catalog(CATALOG.replace("library:run", "writer:write") + service)
     scenario = (
         'scenario "{0}":\nwhen: {0} {{ after: [] }}\npredict success:\ndb has []\nout has [{1}]\n' + NOTHING
