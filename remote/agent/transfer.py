@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
+import time
 
 from . import files, protocol
 from .channel import Channel
@@ -41,6 +42,8 @@ class Upload:
                 self.append(last_chunk)
                 self._close()
                 os.chmod(_INCOMING, int(mode))
+                if path.endswith(".py") and os.path.isfile(path):
+                    _outdate_bytecode(path)
             if files.is_folder(path):
                 files.remove(path)
             os.rename(_INCOMING, path)
@@ -49,6 +52,15 @@ class Upload:
         descriptor, self._descriptor = self._descriptor, None
         if descriptor is not None:
             os.close(descriptor)
+
+
+def _outdate_bytecode(path: str) -> None:
+    """Python trusts a .pyc whose source has the same size, and the same mtime in whole seconds."""
+    old, new = os.stat(path), os.stat(_INCOMING)
+    if old.st_size == new.st_size and int(old.st_mtime) == int(new.st_mtime):
+        next_second = int(new.st_mtime) + 1
+        time.sleep(next_second - new.st_mtime)  # make complains of a time in the future
+        os.utime(_INCOMING, (next_second, next_second))
 
 
 def survey(channel: Channel, paths: str) -> list[bytes]:

@@ -1,10 +1,12 @@
 """The program on the box: what it needs there, and what it keeps from the jobs."""
 
 import ast
+import subprocess
 import sys
 
 import pytest
 
+from gates.remote.agent.transfer import Upload
 from tests.project import REPOSITORY
 
 SOURCES = [*sorted((REPOSITORY / "remote/agent").glob("*.py")), REPOSITORY / "gates/repo/stamps.py"]
@@ -66,3 +68,11 @@ def test_an_edit_on_the_box_is_found_in_either_half_of_a_large_tree(rig):
         (rig.tree / f"src/{number}/file").write_text("edit")
     assert rig.attempt()["sync"].note == "2 sent, 0 removed"
     assert rig.out == "ours" * 60 + "\n"
+
+
+def test_python_does_not_run_the_bytecode_of_a_file_that_was_replaced_at_once(tmp_path, monkeypatch):
+    (tree := tmp_path / "tree").mkdir()
+    monkeypatch.chdir(tree)
+    for word in (b"old", b"new"):
+        Upload().land("cart.py", str(0o644), b"print('%s')" % word)
+        assert subprocess.check_output([sys.executable, "-ES", "-c", "import cart"]).strip() == word
