@@ -16,7 +16,7 @@ from .model import ON_THE_DEVICE, Device, Job, Runner, Settings
 if TYPE_CHECKING:
     from gates.formats.yamlfile import Document, Where
 
-_LOCAL_ONLY = ("uses", "ready", "interactive", "python", "deps", "fixes", "report")
+_LOCAL_ONLY = ("uses", "ready", "interactive", "python", "deps", "fixes")
 
 
 def check(catalog: Catalog, document: Document) -> None:
@@ -92,9 +92,10 @@ def _entry(catalog: Catalog, document: Document, where: Where, name: str, alone:
     if alone and named.needs:
         raise document.error(where, f"`{name}` runs by itself here; remove its `needs`")
     lacking = {"port", "message_file", *(("files", "report", "tmp") if alone else ())}
+    refused = (*_LOCAL_ONLY, "report") if alone else _LOCAL_ONLY
     for reached in catalog.closure([name]):
         entry = catalog.entries[reached]
-        unusable = [key for key in _LOCAL_ONLY if getattr(entry, key)]
+        unusable = [key for key in refused if getattr(entry, key)]
         unusable += [f"{{{used}}}" for used in sorted(lacking & placeholders.used_by(entry))]
         if unusable:
             message = (

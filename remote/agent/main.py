@@ -74,6 +74,7 @@ def _handlers(channel: Channel, commands: Commands, session: Session) -> dict[st
         "boot": commands.boot,
         "boot_state": commands.boot_state,
         "end_marked": lambda marker: [str(int(processes.end_marked(marker)))],
+        "getenv": lambda *names: [os.environ.get(name, "") for name in names],
         "tools": environment.tools,
         "scan": tree.scan,
         "children": tree.children,

@@ -21,7 +21,7 @@ from ..model import AttemptRequest, BoxError
 from ..ssh.link import Command, Link
 from ..sync import box_files
 from ..sync.mirror import Synced
-from . import commands
+from . import commands, reporters
 from .commands import Checkout
 from .echo import Echo
 from .passes import Key, Passes
@@ -80,6 +80,8 @@ class Executor:
         link.tell("mkdir", tmp)
         command = commands.command(link, self._checkout, step, {**values, "tmp": tmp, "report": f"{tmp}.xml"})
         report = f"{tmp}.xml" if "report" in step.used else None
+        if report and entry.report:
+            command = reporters.asking_for(link, report, command)
         result = self.judged(step, self.stream(command), report, reports)
         return self._kept(step, key, result) if result.verdict == "passed" else result
 
@@ -104,12 +106,12 @@ class Executor:
             self._echo.end_line()
 
     def judged(self, step: Step, status: int | None, report: str | None, reports: Reports | None) -> Result:
-        """`report` is what `{report}` stood for. Only the tests have `reports`."""
+        """`report` is what `{report}` stood for, or the folder of `report: auto`. Only the tests have `reports`."""
         link, order = self._link, self._order
         ended = Exit(124, "timeout", []) if status is None else Exit(status, None, [])
         if not (report or (reports and reports.patterns)):
             return judge.command(step, ended, None, 0, self._checkout.catalog.root)
-        written = list(box_files.below(link, [report])) if report else []
+        written = sorted(box_files.below(link, [report])) if report else []
         if reports and not written:
             written = [f"./{path}" for path in box_files.fresh(link, reports.patterns, reports.before)]
         with _downloaded(link, written, self._echo.secrets) as place:
@@ -126,10 +128,11 @@ def _downloaded(link: Link, reports: Sequence[str], secrets: Secrets) -> Iterato
     """The report, or a folder of them. It is masked first, because a finding may quote half of a secret."""
     try:
         with tempfile.TemporaryDirectory(prefix="gates-remote-") as folder:
-            box_files.download(link, {path: Path(folder, f"{n}.xml") for n, path in enumerate(reports)})
+            # Reports are read in the order of their names, and tests of one name are numbered in that order.
+            box_files.download(link, {path: Path(folder, f"{n:06}.xml") for n, path in enumerate(reports)})
             for copy in Path(folder).iterdir() if secrets.values else ():
                 secrets.hide_in_xml(copy)
-            yield Path(folder) if len(reports) > 1 else Path(folder, "0.xml")
+            yield Path(folder) if len(reports) > 1 else Path(folder, "000000.xml")
     except OSError as error:
         link.close()  # the box may still be sending
         raise BoxError("report:unreadable", f"the test report cannot be stored here: {error}") from None

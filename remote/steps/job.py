@@ -39,6 +39,11 @@ class Prepared:
     def include(self) -> list[str]:
         return self.checkout.patterns(self.job.include)
 
+    @property
+    def suites(self) -> list[Step]:
+        """The job's `run` entry, or the members of that group."""
+        return [step for step in self.entries.get("run", {}).values() if step.named and step.entry.run]
+
 
 def prepare(catalog: Catalog, order: AttemptRequest) -> Prepared:
     settings, checkout = settings_of(catalog), Checkout.of(catalog)
@@ -66,6 +71,7 @@ def prepare(catalog: Catalog, order: AttemptRequest) -> Prepared:
         reports = reports or list(ci_job.reports)
     runners = {name: settings.runners[name] for name in names}
     prepared = Prepared(checkout, order, job, runners, entries, ci_job, reports, Secrets())
+    _check_reports(prepared)
     _check_expectations(prepared)
     _learn_secrets(prepared)
     return prepared
@@ -92,21 +98,28 @@ def _params(catalog: Catalog, name: str) -> set[str]:
     return {param for reached in catalog.closure([name]) for param in catalog.entries[reached].params}
 
 
+def _check_reports(prepared: Prepared) -> None:
+    """Reading both would count a test twice, and reading one would pass over what the other says."""
+    for step in prepared.suites:
+        if step.entry.report and prepared.reports:
+            both = f"`{prepared.order.job}` has `report` globs, and `{step.name}` has `report: auto`"
+            raise GatesError(f"{both}; keep one")
+
+
 def _check_expectations(prepared: Prepared) -> None:
-    order = prepared.order
+    order, suites = prepared.order, prepared.suites
     if not (order.expect_red or order.expect_green):
         return
     if both := set(order.expect_red) & set(order.expect_green):
         raise GatesError(f"`{min(both)}` is expected both red and green; keep one")
     if "run" not in order.steps:
         raise GatesError("expected tests are judged by the `run` step; add it to --only")
-    suites = [step for step in prepared.entries.get("run", {}).values() if step.named and step.entry.run]
     if len(suites) > 1:
         raise GatesError(
             f"expected tests are read from one suite, and `{prepared.job.run}` is a group; name one"
         )
     if not prepared.reports and not any("report" in step.used for step in suites):
-        fix = "use {report} in its `run` entry, or give the job `report` globs"
+        fix = "use {report} or `report: auto` in its `run` entry, or give the job `report` globs"
         raise GatesError(f"`{order.job}` writes no test report to judge expected tests by; {fix}")
 
 

@@ -83,7 +83,9 @@ class Passes:
         tools = self._link.call("tools", *command.setting, joined(words))
         made, files = globs.matcher(self._checkout.patterns(step.entry.outputs)), self._synced.digests
         read = sorted((path, files[path]) for path in self._read_by(step, words) if not made(path))
-        return digest((command.argv, command.cwd, command.env, command.path, tools, read))
+        part = digest((command.argv, command.cwd, command.env, command.path, tools, read))
+        # A pass by the exit status alone does not show that any test ran.
+        return digest((part, step.entry.report)) if step.entry.report else part
 
     def _read_by(self, step: Step, words: Sequence[str]) -> set[str]:
         """Its inputs, the config files beside it, the files that it names, and what links among them lead to."""
