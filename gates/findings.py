@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Verdict = Literal["passed", "failed", "inconclusive"]
@@ -37,6 +37,11 @@ class Finding:
         if not self.id:
             object.__setattr__(self, "id", finding_id(self.rule, self.path, self.message))
 
+    @property
+    def is_known(self) -> bool:
+        """A baseline has accepted it."""
+        return self.context.get("status") == "known"
+
 
 @dataclass(frozen=True)
 class Result:
@@ -55,6 +60,15 @@ class Result:
     reports: tuple[str, ...] = ()  # the paths that `{report}` stood for
     parts: tuple[Result, ...] = ()  # a gate's own results, when it ran as one entry
     context: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def own_findings(self) -> list[Finding]:
+        """Without those that it repeats from its parts."""
+        of_parts = {finding.id for part in self.parts for finding in part.findings}
+        return [finding for finding in self.findings if finding.id not in of_parts]
+
+    def with_note(self, more: str) -> Result:
+        return replace(self, note=f"{self.note}; {more}" if self.note else more)
 
 
 @dataclass(frozen=True)

@@ -62,13 +62,11 @@ class _Verbs(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         names = self.list_commands(ctx)
         grouped = {name for group in _GROUPS.values() for name in group}
-        for title, group in {
-            **_GROUPS,
-            "From other plugins": [name for name in names if name not in grouped],
-        }.items():
-            if rows := [
-                (name.ljust(max(map(len, names))), _summary(name)) for name in group if name in names
-            ]:
+        others = [name for name in names if name not in grouped]
+        width = max(map(len, names))
+        for title, group in {**_GROUPS, "From other plugins": others}.items():
+            rows = [(name.ljust(width), _summary(name)) for name in group if name in names]
+            if rows:
                 with formatter.section(title):
                     formatter.write_dl(rows)
 

@@ -9,7 +9,7 @@ import click
 from gates import plugins
 from gates.catalog import loading
 from gates.errors import GatesError, InputError, shown_path
-from gates.findings import EXIT_STATUS, Finding, Report, Result, result_from
+from gates.findings import EXIT_STATUS, Report, result_from, unjudged
 from gates.formats import jsonfile, textfile
 from gates.reports.output import Output, output_options
 from gates.reports.progress import Progress
@@ -67,8 +67,8 @@ def _reports(paths: Sequence[Path], progress: Progress) -> Iterator[Report]:
             raise GatesError(f"the gate `{gate}` cannot merge shards")
         yield join(documents, progress)
     for name in sorted(awaited - {name for _, name in runs}):
-        finding = Finding("shard:missing", f"every shard of `{name}` is missing; `gates matrix` split it too")
-        yield Report("merge", (Result(f"{name} shards", "inconclusive", (finding,)),))
+        message = f"every shard of `{name}` is missing; `gates matrix` split it too"
+        yield Report("merge", (unjudged(f"{name} shards", "shard:missing", message),))
 
 
 def _plain(file: Path, document: Mapping[str, Any]) -> Report:
@@ -81,5 +81,5 @@ def _plain(file: Path, document: Mapping[str, Any]) -> Report:
 
 
 def _lacking(path: Path, cause: str) -> Report:
-    finding = Finding("shard:missing", f"{shown_path(path)} {cause}")
-    return Report("merge", (Result(shown_path(path), "inconclusive", (finding,)),))
+    name = shown_path(path)
+    return Report("merge", (unjudged(name, "shard:missing", f"{name} {cause}"),))

@@ -42,13 +42,13 @@ def load(path: Path, limit: int = MAX_BYTES) -> str:
     return require_utf8(read(path, limit), path)
 
 
-def load_if_any(path: Path, limit: int = MAX_BYTES) -> str:
+def load_if_any(path: Path) -> str:
     """For a file of another tool's that we only search: its start, or nothing if it cannot be read."""
     if not path.is_file():
         return ""
     try:
         with path.open("rb") as file:
-            return with_line_feeds(decode(file.read(limit)))
+            return with_line_feeds(decode(file.read(MAX_BYTES)))
     except OSError:
         return ""
 

@@ -65,7 +65,9 @@ def _steps(data: Any, fault: ErrorDetails) -> list[str | int]:
     """The fault's path without the labels that pydantic adds for the members of a union."""
     steps = []
     for step in fault["loc"]:
-        if step in (data if isinstance(data, dict) else range(len(data)) if isinstance(data, list) else ()):
+        is_key = isinstance(data, dict) and step in data
+        is_index = isinstance(data, list) and step in range(len(data))
+        if is_key or is_index:
             steps.append(step)
             data = data[step]
     return steps

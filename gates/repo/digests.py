@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from gates.repo.stamps import CHANGED, MODE, Stamp, is_settled, stamps
-from gates.storage.files import write_atomically
+from gates.storage.files import read_marshalled, write_atomically
 
 
 def digest(value: object) -> str:
@@ -43,10 +43,7 @@ class Memo:
 
     @functools.cached_property
     def data(self) -> dict[Any, Any]:
-        try:
-            return marshal.loads(self._path.read_bytes())  # type: ignore[no-any-return]
-        except (OSError, EOFError, ValueError, TypeError):
-            return {}
+        return read_marshalled(self._path) or {}
 
     def put(self, key: Any, value: Any) -> None:
         self.data.pop(key, None)

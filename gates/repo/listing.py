@@ -82,8 +82,8 @@ class Listing:
         return git.Call(self._root, "ls-files", "-z", *options, "--", *self._pathspecs, env=self._env)
 
 
-def untracked(root: Path, env: Mapping[str, str] | None = None) -> list[str]:
-    return Listing(root, env=env).start_untracked()()
+def untracked(root: Path) -> list[str]:
+    return Listing(root).start_untracked()()
 
 
 def changed_since(root: Path, ref: str) -> list[str]:

@@ -55,9 +55,8 @@ def _stamp_of_link(path: str, folder: int, must_be_readable: bool) -> Stamp:
     except (FileNotFoundError, NotADirectoryError):
         return ()
     except OSError:
-        if (
-            must_be_readable
-        ):  # whoever copies a tree must not take a file that is out of reach for a deleted one
+        # Whoever copies a tree must not take a file that is out of reach for a deleted one.
+        if must_be_readable:
             raise
         return ()
     return stamp

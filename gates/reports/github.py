@@ -9,8 +9,7 @@ from typing import TextIO
 from gates.findings import Report
 from gates.reports import markdown
 from gates.reports.places import Places
-from gates.reports.sarif import findings_of
-from gates.reports.wording import printable
+from gates.reports.wording import findings_of, printable
 
 _SHOWN_OF_A_LEVEL = 10  # GitHub turns no more of one step's errors, or warnings, into annotations
 _SUMMARY_BYTES = 1 << 20  # it drops the whole of a summary that is longer

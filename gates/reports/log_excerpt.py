@@ -8,10 +8,10 @@ from typing import BinaryIO
 
 from gates.errors import shown_path
 from gates.findings import Result
+from gates.reports.secrets import Secrets
 from gates.reports.wording import counted, printable
 
 _START_SHARE = 3  # the start gets one part in three, since most tools explain at the end
-_OVERLAP = 4096  # bytes past a cut that are masked too, so that a secret is not cut in two before that
 
 
 @dataclass(frozen=True)
@@ -37,16 +37,14 @@ def read(result: Result, size: int) -> Excerpt | None:
 
 
 def _excerpt(file: BinaryIO, size: int) -> Excerpt | None:
+    secrets = Secrets.among(os.environ)  # a service that is still up writes its log unmasked
     path, total = shown_path(file.name), os.fstat(file.fileno()).st_size
     if total <= size:
-        whole = _masked(file.read(size))
+        whole = secrets.hide_bytes(file.read(size))
         return Excerpt(path, _text(whole)) if whole.strip() else None
 
     start_size = size // _START_SHARE
-    end_size = size - start_size
-    start = _masked(file.read(start_size + _OVERLAP))[:start_size]
-    file.seek(max(total - end_size - _OVERLAP, 0))
-    end = _masked(file.read(end_size + _OVERLAP))[-end_size:]
+    start, end = secrets.read_start(file, start_size), secrets.read_end(file, size - start_size)
     # Whole lines, unless one line is all that there is.
     start = start[: start.rfind(b"\n") + 1] or start
     end = end[end.find(b"\n") + 1 :] or end
@@ -57,12 +55,6 @@ def _excerpt(file: BinaryIO, size: int) -> Excerpt | None:
     amount = _amount(total - len(start) - len(end))
     cut = f"{counted(cut_lines, 'line')} ({amount})" if cut_lines > 0 else amount
     return Excerpt(path, _text(start), _text(end), cut)
-
-
-def _masked(data: bytes) -> bytes:
-    from gates.reports.secrets import Secrets  # a service that is still up writes its log unmasked
-
-    return Secrets.among(os.environ).hide_bytes(data)
 
 
 def _text(data: bytes) -> str:

@@ -7,7 +7,7 @@ import importlib
 import os
 import sys
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
@@ -39,27 +39,18 @@ class Output:
         """Where text for people goes."""
         return sys.stderr if self.json else sys.stdout
 
-    def terminal(self, follow: Collection[str] = ()) -> Terminal:
-        return Terminal(self.stream, follow, self.verbose)
+    def terminal(self) -> Terminal:
+        return Terminal(self.stream, verbose=self.verbose)
 
-    def finish(
-        self, report: Report, *, shown: bool = False, rendered: Mapping[str, str] | None = None
-    ) -> NoReturn:
+    def finish(self, report: Report, *, shown: bool = False) -> NoReturn:
         """Write the report in every format asked for, and exit with its status.
 
-        `shown`: its results have been printed already. `rendered`: a gate's own text for some formats.
+        `shown`: its results have been printed already.
         """
-        self.write(report, shown=shown, rendered=rendered)
+        self.write(report, shown=shown)
         raise SystemExit(report.exit_status)
 
-    def write(
-        self,
-        report: Report,
-        *,
-        shown: bool = False,
-        rendered: Mapping[str, str] | None = None,
-        summary: bool = True,
-    ) -> None:
+    def write(self, report: Report, *, shown: bool = False, summary: bool = True) -> None:
         """Without `summary` there is no closing verdict, for work that goes on."""
         report = replace(report, seconds=report.seconds or time.monotonic() - self.began)
         with self.terminal() as terminal:
@@ -67,9 +58,10 @@ class Output:
                 terminal.finished(result)
             if summary:
                 terminal.summary(report)
-        self.documents(report, rendered or {})
+        self.documents(report, {})
 
     def documents(self, report: Report, rendered: Mapping[str, str]) -> None:
+        """`rendered` holds a gate's own text for some formats."""
         for name, path in self.files.items():
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(rendered.get(name) or _render(FORMATS[name][0], report), encoding="utf-8")

@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-_CATALOGS = ("catalog.yaml", "catalog.yml")
+from gates.formats.rule_files import CATALOGS
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Places:
         above = [Path.cwd(), *Path.cwd().parents]
         top = next((folder for folder in above if (folder / ".git").exists()), None)
         searched = above[: above.index(top) + 1] if top else above
-        candidates = [folder / name for folder in searched for name in _CATALOGS]
-        catalog = next(filter(Path.is_file, candidates), (top or above[0]) / _CATALOGS[0])
+        candidates = [folder / name for folder in searched for name in CATALOGS]
+        catalog = next(filter(Path.is_file, candidates), (top or above[0]) / CATALOGS[0])
         return cls(top or catalog.parent, catalog.parent, catalog.name)
 
     def from_top(self, path: str) -> str:

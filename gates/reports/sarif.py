@@ -10,9 +10,9 @@ from typing import Any
 from urllib.parse import quote
 
 from gates import __version__
-from gates.findings import SEVERITIES, Finding, Report, Result
+from gates.findings import SEVERITIES, Finding, Report
 from gates.reports.places import Places
-from gates.reports.wording import printable
+from gates.reports.wording import findings_of, printable
 
 _LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
 # GitHub's code scanning shows this many results of a run, and rejects a file that is past the other limits.
@@ -54,13 +54,6 @@ def _document(report: Report, results: Sequence[dict[str, Any]]) -> str:
     }
     document = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
     return json.dumps(document, indent=2) + "\n"
-
-
-def findings_of(result: Result) -> tuple[Finding, ...]:
-    """For formats that show only findings: a result that did not pass always has one."""
-    if result.findings or result.verdict == "passed":
-        return result.findings
-    return (Finding(f"result:{result.verdict}", f"{result.name}: {result.note or result.verdict}"),)
 
 
 def _result(name: str, finding: Finding, places: Places) -> dict[str, Any]:

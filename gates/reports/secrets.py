@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from gates.findings import Result
 
@@ -19,6 +19,7 @@ _NOT_SECRET = ("PWD", "OLDPWD")
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/@\s]+)@")
 _SWITCH = re.compile(r"(?i)true|false|yes|no|on|off|none|null|\d{1,3}")  # as in TOKENIZERS_PARALLELISM=false
 _LONGEST_ADDRESS = 500
+_OVERLAP = 4096  # bytes past a cut that are masked too, so that a secret is not cut in two before that
 _WHOLE_WORD_BELOW = 8  # characters: a shorter secret is likely to be part of other words
 _TELLING = 6  # characters, from which the start or the end of a secret is known
 # Escapes that end in a letter or a digit, which is no part of the word after them.
@@ -76,6 +77,14 @@ class Secrets:
         if not self.values:
             return data
         return self.hide(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+    def read_start(self, log: BinaryIO, size: int) -> bytes:
+        log.seek(0)
+        return self.hide_bytes(log.read(size + _OVERLAP))[:size]
+
+    def read_end(self, log: BinaryIO, size: int) -> bytes:
+        log.seek(max(log.seek(0, os.SEEK_END) - size - _OVERLAP, 0))
+        return self.hide_bytes(log.read(size + _OVERLAP))[-size:]
 
     def hide_in(self, log: Path) -> None:
         if self.values and log.exists():

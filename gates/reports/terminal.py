@@ -87,14 +87,12 @@ class Terminal(Progress):
         self._print(f"{indent}{self._paint(status.ljust(12), _COLOURS[status])} {name}  {after}".rstrip())
 
     def _details(self, result: Result, indent: str) -> None:
-        of_parts = {finding.id for part in result.parts for finding in part.findings}
         for part in result.parts:
             if part.verdict != "passed" or part.findings or self._verbose:
                 self._line(part, indent)
                 self._details(part, indent + "  ")
-        for finding in result.findings:
-            is_known = finding.context.get("status") == "known"  # the result's note counts those
-            if finding.id not in of_parts and (self._verbose or not is_known):
+        for finding in result.own_findings:
+            if self._verbose or not finding.is_known:  # the result's note counts those
                 self._print(indent + wording.describe(finding).replace("\n", "\n  " + indent))
 
     def _show_log(self, result: Result) -> None:

@@ -37,6 +37,13 @@ def some(names: Sequence[str], limit: int) -> str:
     return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")
 
 
+def findings_of(result: Result) -> tuple[Finding, ...]:
+    """For formats that show only findings: a result that did not pass always has one."""
+    if result.findings or result.verdict == "passed":
+        return result.findings
+    return (Finding(f"result:{result.verdict}", f"{result.name}: {result.note or result.verdict}"),)
+
+
 def place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.path and finding.line else finding.path or ""
 
@@ -56,12 +63,12 @@ def printable(text: str) -> str:
 
 def log_tail(result: Result, size: int) -> str:
     """The end of a result's output, for formats that cannot hold all of it."""
-    try:
-        with open(result.log or "", "rb") as file:
-            cut = file.seek(max(file.seek(0, 2) - size, 0))
-            text = file.read(size).decode(errors="replace")
-    except OSError:
-        return ""
     from gates.reports.secrets import Secrets  # a service that is still up writes its log unmasked
 
-    return ("[...]\n" if cut else "") + printable(Secrets.among(os.environ).hide(text))
+    try:
+        with open(result.log or "", "rb") as file:
+            end = Secrets.among(os.environ).read_end(file, size)
+            is_cut = file.tell() > size
+    except OSError:
+        return ""
+    return ("[...]\n" if is_cut else "") + printable(end.decode(errors="replace"))

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import marshal
 import os
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 IN_USE = "in-use"
 
@@ -28,6 +30,14 @@ def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
     with replacing(path) as scratch:
         scratch.touch(mode)
         scratch.write_bytes(content)
+
+
+def read_marshalled(path: Path) -> Any:
+    """None if it is missing or damaged. It is for what can be worked out again."""
+    try:
+        return marshal.loads(path.read_bytes())
+    except (OSError, EOFError, ValueError, TypeError):
+        return None
 
 
 @contextlib.contextmanager

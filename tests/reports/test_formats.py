@@ -6,7 +6,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 from gates.findings import Finding, Report, Result
-from gates.reports import markdown
+from gates.reports import markdown, wording
 
 
 @pytest.fixture
@@ -80,3 +80,10 @@ def test_the_matrix_has_a_job_for_each_leaf(project):
     assert pipeline["gates pages"]["script"] == ["./setup", "gates run pages --junit .gates/junit.xml"]
     project.commit()
     assert json.loads(project.gates("matrix", "all", "--since", "HEAD").stdout) == {"include": rows}
+
+
+def test_the_tail_of_a_log_shows_no_part_of_a_secret_at_its_cut(tmp_path, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "first-half-zzqqxxww")
+    (tmp_path / "log").write_text("a" * 50 + " token first-half-zzqqxxww end")
+    tail = wording.log_tail(Result("web", "failed", log=str(tmp_path / "log")), 12)
+    assert tail == "[...]\noken *** end"

@@ -107,8 +107,10 @@ def _raised(kind: str, message: str, text: str) -> tuple[str, str]:
     if not kind and text.endswith(": DocTestFailure"):
         return "AssertionError", "a doctest's output differs"
     if not kind and message and (_PYTEST_TEXT.search(text) or message.startswith("assert ")):
+        if message.startswith("assert "):
+            return "AssertionError", message
         head = _PYTEST_HEAD.match(message)
-        return ("AssertionError" if message.startswith("assert ") else head[1] if head else ""), message
+        return (head[1] if head else ""), message
     if text.startswith("=== RUN") or "--- FAIL: " in text:
         return _raised_in_go(text)
     if kind.startswith("test failure") and (panic := re.search(r" at \S+\.rs:[\d:]+\n?(.*)", text)):

@@ -20,9 +20,8 @@ class Case:
     line: int | None = None
     cause: Cause = ""
     frames: tuple[str, ...] = ()  # the files on the failure's stack, innermost first, without libraries
-    failed_in: str | None = (
-        None  # the test's file as the failure names it, which many runners say nowhere else
-    )
+    # The test's file as the failure names it, which many runners say nowhere else.
+    failed_in: str | None = None
     failed_at: int | None = None  # the line there
 
 

@@ -65,7 +65,10 @@ def _read_file(file: Path, found: _Found) -> None:
     seen: dict[str, int] = {}
     for event, element in limits.events(file):
         if element.tag in ("testsuite", "testsuites"):
-            suites.append(element) if event == "start" else suites.pop()
+            if event == "start":
+                suites.append(element)
+            else:
+                suites.pop()
             found.unlisted_skips |= (
                 element.get("name") == "Mocha Tests" and element.get("skipped", "0") != "0"
             )

@@ -10,7 +10,7 @@ from gates.findings import SEVERITIES, Finding, Report, Result
 from gates.reports.page.anchors import Anchors
 from gates.reports.page.model import Card, Label, Owner, Section, owners
 from gates.reports.page.rows import never_ran
-from gates.reports.sarif import findings_of
+from gates.reports.wording import findings_of
 
 _FILTERS = ("blocking", "new", "known", "fixed", "flaky", "changed")
 _GRAVE = ("critical", "high")
@@ -45,14 +45,12 @@ def filters(cards: Sequence[Card]) -> dict[str, int]:
 def _cards_of(owner: Owner, anchors: Anchors) -> Iterator[Card]:
     result = owner.result
     findings = _own_findings(result)
-    has_grave_cause = any(
-        finding.severity in _GRAVE and not _is_known(finding) for finding in result.findings
-    )
+    has_grave_cause = any(finding.severity in _GRAVE and not finding.is_known for finding in result.findings)
     for finding in findings:
         card = _with_short_title(Card.of(owner, finding, anchors.new("finding", finding.id)))
         # Gates add remarks, such as a slow run, at a lower severity than what gave the verdict.
         is_remark = finding.severity not in _GRAVE and (has_grave_cause or bool(result.parts))
-        if _is_known(finding):
+        if finding.is_known:
             yield replace(card, labels=[Label("known", "known")], states=["known"], rank=1)
         elif result.verdict == "passed" or is_remark:
             yield replace(card, labels=[Label("remark", "idle")], rank=1)
@@ -70,13 +68,8 @@ def _with_short_title(card: Card) -> Card:
 
 def _own_findings(result: Result) -> list[Finding]:
     if result.parts:
-        of_parts = {finding.id for part in result.parts for finding in part.findings}
-        return [finding for finding in result.findings if finding.id not in of_parts]
+        return result.own_findings
     findings = findings_of(result)
     if any(finding.rule == "test:failed" for finding in findings):  # the exit status then says nothing more
         return [finding for finding in findings if finding.rule != "command:failed"]
     return list(findings)
-
-
-def _is_known(finding: Finding) -> bool:
-    return finding.context.get("status") == "known"
