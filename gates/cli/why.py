@@ -8,7 +8,9 @@ from gates import flags
 from gates.catalog import loading
 from gates.cli import selection
 from gates.engine import plan
+from gates.engine.cache.explaining import explain
 from gates.engine.cache.lookup import Cache
+from gates.engine.commands.environment import is_ci
 from gates.engine.request import Request
 from gates.engine.tree_view import TreeView
 from gates.reports.output import json_option
@@ -50,10 +52,10 @@ def why(
         if not step.needed and not step.entry.is_group:
             answers[name] = "not needed", ["no change is in its scope"]
         elif not step.entry.is_group and not step.entry.is_service:
-            hit, reasons = cache.explain(step, steps)
+            hit, reasons = explain(cache, step, steps)
             if hit and name in missed_before:
                 reasons.insert(1, f"unless {missed_before[name]}, which runs first, changes what it reads")
-            if not hit and step.entry.cache == "tests":
+            if not hit and step.entry.cache == "tests" and not is_ci():  # CI runs every test
                 from gates.engine.reuse.planning import Planner
 
                 reasons = [

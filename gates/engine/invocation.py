@@ -90,7 +90,6 @@ def _end(root: Path, made: str) -> None:
             instance.stop()
         reaper.end(made, None, [])
         for log in (Path(instance.log) for instance in started):
-            for file in (watching.notes_file(log), watching.git_trace_file(log)):
-                file.unlink(missing_ok=True)
+            watching.discard(log)
             Secrets.among(os.environ).hide_in(log)
         scratch.remove(made)

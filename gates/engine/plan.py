@@ -85,6 +85,11 @@ def takes_args(entry: Entry) -> bool:
     return entry.uses is not None or "args" in placeholders.used_by(entry)
 
 
+def parameters_of(catalog: Catalog, names: Sequence[str]) -> set[str]:
+    """Those that the entries and their prerequisites declare."""
+    return {param for name in catalog.closure(names) for param in catalog.entries[name].params}
+
+
 def confirm(steps: Mapping[str, Step]) -> None:
     for step in steps.values():
         if step.needed and step.entry.confirm:
@@ -98,7 +103,7 @@ def confirm(steps: Mapping[str, Step]) -> None:
 
 
 def _check_request(catalog: Catalog, order: list[str], named: list[str], request: Request) -> None:
-    declared = {param for name in order for param in catalog.entries[name].params}
+    declared = parameters_of(catalog, order)
     for param in request.params:
         if param not in declared:
             raise GatesError(f"no entry in this run has a parameter `{param}`; {suggestion(param, declared)}")

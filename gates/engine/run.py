@@ -7,22 +7,19 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from gates.catalog.model import Catalog
 from gates.engine import history, plan
-from gates.engine.cache.lookup import Hit, Miss
-from gates.engine.commands.environment import HELD_LOCKS
 from gates.engine.observe.model import Reads
 from gates.engine.plan import Step
 from gates.engine.request import Request
 from gates.engine.schedule import Schedule
-from gates.engine.workspace import Stopped, Workspace
+from gates.engine.step_run import StepRun
+from gates.engine.workspace import Workspace
 from gates.findings import Report, Result
-from gates.repo.digests import digest
 from gates.reports.progress import Progress
 from gates.storage import state
 
@@ -114,7 +111,7 @@ class Run:
 
     def service(self, name: str) -> Instance | None:
         """A service that `entries` has started, for as long as it is up."""
-        return self._services.running.get(name) if self._services and self._services.is_up(name) else None
+        return self._services.instance(name) if self._services else None
 
     def _prepare_services(self) -> None:
         from gates.engine.services.manager import Services
@@ -182,91 +179,25 @@ class Run:
         return result
 
     def _command_step(self, step: Step, steps: Mapping[str, Step]) -> Result:
+        step_run = StepRun(self._workspace, step, steps, self._services)
         if self._request.invocation:
             from gates.engine import invocation
 
-            return invocation.once(self._workspace, step, lambda: self._locked(step, steps))
-        return self._locked(step, steps)
-
-    def _locked(self, step: Step, steps: Mapping[str, Step]) -> Result:
-        """A lock also holds against other runs in this checkout, but not against one that its holder starts."""
-        held = os.environ.get(HELD_LOCKS, "").splitlines()
-        with contextlib.ExitStack() as stack:
-            for name in sorted(set(step.entry.locks)):
-                lock = state.folder(self._catalog.root) / "locks" / digest(name)[:16]
-                if str(lock) not in held:
-                    stack.enter_context(self._workspace.holding(lock))
-                    held.append(str(lock))
-            try:
-                return self._cached(step, steps, held)
-            except Stopped as stop:
-                return stop.result
-
-    def _cached(self, step: Step, steps: Mapping[str, Step], locks: list[str]) -> Result:
-        workspace, began, clock = self._workspace, time.time(), time.monotonic()
-        workspace.build_python_env(step)
-        found = workspace.cache.look_up(step, steps) if workspace.cache.applies(step) else None
-        if isinstance(found, Hit):
-            self.reads[step.name] = found.reads
-            return replace(found.result, started=began, seconds=time.monotonic() - clock)
-        held = {HELD_LOCKS: "\n".join(locks)} if locks else {}
-
-        def execute(
-            env: Mapping[str, str], before_verdict: Callable[[], None]
-        ) -> tuple[Result, Reads | None]:
-            from gates.engine.commands.execute import Execution
-
-            result = Execution(workspace, step, self._services, {**held, **env}, before_verdict).run(steps)
-            is_wanted = workspace.is_watching(step) and (found or self._request.hook)
-            return result, self._reads_of(step, result, began) if is_wanted else None
-
-        if found and step.entry.cache == "tests" and not self._uses_warm_service(step):
-            from gates.engine.reuse.suite import SuiteRun
-
-            result, reads = SuiteRun(workspace, step, steps, found, execute).run()
+            result = invocation.once(self._workspace, step, step_run.run)
         else:
-            result, reads = execute({}, lambda: None)
-        if found and result.verdict != "passed":
-            workspace.cache.overrule(step, steps, found)
-        return self._kept(step, steps, found, result, reads) if reads else result
-
-    def _uses_warm_service(self, step: Step) -> bool:
-        registry = self._catalog.root / state.FOLDER / "up"
-        names = self._catalog.services_of(step.name) if self._request.warm else ()
-        return any((registry / f"{name}.json").exists() for name in names)
-
-    def _reads_of(self, step: Step, result: Result, began: float) -> Reads | None:
-        from gates.engine.cache import recording
-
-        services = [self.service(name) for name in self._catalog.services_of(step.name)]
-        # A warm service holds data from earlier runs, and no key describes that.
-        own = [instance for instance in services if instance and not instance.definition]
-        if len(own) < len(services) or not result.log:
-            return None
-        logs = [Path(result.log), *(Path(instance.log) for instance in own)]
-        workspace = self._workspace
-        try:
-            reads = recording.reads_of(step, logs, int(began * 1e9), workspace.cache.keys, workspace.view)
-        except (OSError, ValueError):  # the entry has removed the notes, or the disk had no room for them
-            return None
-        return reads._replace(is_complete=False) if own else reads
-
-    def _kept(
-        self, step: Step, steps: Mapping[str, Step], miss: Miss | None, result: Result, reads: Reads
-    ) -> Result:
-        from gates.engine.cache import recording
-
-        cache = self._workspace.cache
-        self.reads[step.name] = reads
-        notices = recording.notices(step, reads, cache.keys, self._workspace.view)
-        result = replace(result, findings=(*result.findings, *notices))
-        return cache.keep(step, steps, miss, result, reads) if miss else result
+            result = step_run.run()
+        if step_run.reads:
+            self.reads[step.name] = step_run.reads
+        return result
 
     def _stand_by(self, steps: Mapping[str, Step]) -> None:
         gates = [step for step in steps.values() if step.entry.uses and step.needed]
-        if gates and self._may_fork and threading.active_count() == 1 and not self._request.env:
-            from gates.engine import standby
+        if not gates or not self._may_fork or self._request.env:
+            return
+        from gates.engine import standby
+        from gates.engine.processes import forks
 
-            for step in [step for step in gates if standby.can_run(self._catalog, step)][: standby.MOST]:
-                if step.name not in self._workspace.standbys:
-                    self._workspace.standbys[step.name] = standby.Standby()
+        able = [step.name for step in gates if standby.can_run(self._catalog, step)]
+        for name in able[: standby.MOST]:
+            if forks.is_safe() and name not in self._workspace.standbys:
+                self._workspace.standbys[name] = standby.Standby()

@@ -125,7 +125,9 @@ def _guess(step: Step) -> float:
     """Seconds, for an entry with no history: suites are slow, and tools that take files are quick."""
     if step.entry.is_group:
         return 0
-    return 10 if "report" in step.used or step.entry.uses else 0.5 if "files" in step.used else 2
+    if "report" in step.used or step.entry.uses:
+        return 10
+    return 0.5 if "files" in step.used else 2
 
 
 def _ranks(

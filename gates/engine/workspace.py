@@ -110,8 +110,7 @@ class Workspace:
         from gates.engine.observe import watching  # a cache hit starts nothing
 
         if not (step.entry.is_service and self.request.invocation):  # other runs of this call need those
-            for file in (watching.notes_file(log), watching.git_trace_file(log)):
-                self._held.callback(file.unlink, missing_ok=True)  # they hold command lines, secrets and all
+            self._held.callback(watching.discard, log)
         # The scripts that it starts count too, and not only the command itself.
         hiding = " ".join(self.cache.keys.named(step).hiding)
         return watching.watched(env, log, self.view.top, hiding)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -18,16 +18,15 @@ from gates.engine.commands.launch import Launch
 from gates.engine.request import Request
 from gates.engine.tree_view import TreeView
 from gates.repo import globs
-from gates.repo.digests import digest
+from gates.repo.digests import differing_keys, digest
 from gates.repo.stamps import Stamp, stamps
 from gates.repo.tree import on_disk
 
 if TYPE_CHECKING:
     from gates.engine.plan import Step
 
-Parts = dict[
-    str, dict[str, str]
-]  # for each kind of thing, the digest of each thing, so that a miss can be explained
+# For each kind of thing, the digest of each thing, so that a miss can be explained.
+Parts = dict[str, dict[str, str]]
 Scope = tuple[str, ...] | None  # globs; None means every file that git sees
 
 
@@ -187,7 +186,7 @@ class Keys:
     def _digested(self, variables: Mapping[str, str]) -> dict[str, str]:
         return {name: self.portable_digest(value) for name, value in variables.items()}
 
-    def _add_inputs(self, key: Key, inputs: Scope, files: tuple[str, ...] = ()) -> None:
+    def _add_inputs(self, key: Key, inputs: Scope, files: tuple[str, ...]) -> None:
         if inputs is None:
             self._add_scope(key, None)
             return
@@ -212,3 +211,15 @@ class Keys:
         key.other_files.update(
             path for path in paths if not os.path.isdir(os.path.join(self._catalog.root, path))
         )
+
+
+def differences(last: Parts, now: Parts) -> Iterator[str]:
+    for kind in {**now, **last}:
+        before, after = last.get(kind, {}), now.get(kind, {})
+        for name in differing_keys(before, after):
+            if name not in before:
+                yield f"{kind} {name} is new"
+            elif name not in after:
+                yield f"{kind} {name} is gone"
+            else:
+                yield f"{kind} {name} changed"

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from gates.engine.cache.keys import Parts
 from gates.engine.observe.model import Reads
 from gates.storage import state
-from gates.storage.files import write_atomically
+from gates.storage.files import read_marshalled, write_atomically
 
 _FORMAT = 2
 
@@ -24,12 +24,10 @@ class LastPass(NamedTuple):
 
 
 def load(root: Path, name: str) -> LastPass:
-    try:
-        version, parts, reads, whole, surroundings, read_files = marshal.loads(_file(root, name).read_bytes())
-    except (OSError, EOFError, ValueError, TypeError):
+    stored = read_marshalled(_file(root, name))
+    if not isinstance(stored, tuple) or len(stored) != 1 + len(LastPass._fields) or stored[0] != _FORMAT:
         return LastPass()
-    if version != _FORMAT:
-        return LastPass()
+    _, parts, reads, whole, surroundings, read_files = stored
     return LastPass(parts, Reads(*reads), Reads(*whole) if whole else None, surroundings, read_files)
 
 

@@ -1,4 +1,4 @@
-"""Decide whether a step is a hit, explain a miss, and store a pass when that is safe."""
+"""Decide whether a step is a hit, and store a pass when that is safe."""
 
 from __future__ import annotations
 
@@ -48,11 +48,6 @@ class Miss(NamedTuple):
     began_ns: int
 
 
-class Explanation(NamedTuple):
-    is_hit: bool
-    reasons: list[str]
-
-
 class Cache:
     def __init__(
         self,
@@ -61,17 +56,17 @@ class Cache:
         view: TreeView,
         warn: Callable[[str], None] = lambda message: None,
     ) -> None:
-        self._root = catalog.root
+        self.root = catalog.root
         self._request = request
         self._view = view
         self.keys = Keys(catalog, request, view)
         self.observed = Observed(self.keys, view)
-        self._store = Store(catalog.root, view.current_digests)
-        self._shared: SharedCache | None = None
+        self.store = Store(catalog.root, view.current_digests)
+        self.shared: SharedCache | None = None
         if os.getenv("GATES_CACHE_URL") and request.cache != "off":
             from gates.engine.cache.shared import passes
 
-            self._shared = passes.SharedCache(catalog, request, view, self._store, warn)
+            self.shared = passes.SharedCache(catalog, request, view, self.store, warn)
 
     def applies(self, step: Step) -> bool:
         """The passes of an entry that a change can leave out are recorded even if they are never reused."""
@@ -83,38 +78,37 @@ class Cache:
         with self._view.steady():
             key = self.keys.of(step, steps)
             may_reuse = bool(step.entry.cache) and self._request.cache == "use" and not key.unmatched
-            # A local pass of such a suite may rest on reused tests. In a shared one, every test ran.
-            if may_reuse and not (step.entry.cache == "tests" and environment.is_ci()):
-                for reads, record in self._passes(step, key):
+            if may_reuse and takes_local_passes(step):
+                for reads, record in self.passes(step, key):
                     if result := self._reused(step, key, record):
                         return Hit(result, reads)
-        if self._shared and step.entry.cache:
-            if may_reuse and (hit := self._shared_hit(self._shared, step, steps, key)):
+        if self.shared and step.entry.cache:
+            if may_reuse and (hit := self._shared_hit(self.shared, step, steps, key)):
                 return hit
-            if self._shared.may_write:
-                self._shared.withdraw(step, steps)
+            if self.shared.may_write:
+                self.shared.withdraw(step, steps)
         return self._miss(step, steps)
 
     def _miss(self, step: Step, steps: Mapping[str, Step]) -> Miss:
         with self._view.steady():
             key = self.keys.of(step, steps)
             self._forget_passes(step, key)  # if this run fails or is killed, none must speak for it
-            observed = self.observed.parts(last_pass.load(self._root, step.name).reads, step)
-            outputs = self._store.output_stamps(_stored_outputs(step))
+            observed = self.observed.parts(last_pass.load(self.root, step.name).reads, step)
+            outputs = self.store.output_stamps(_stored_outputs(step))
             return Miss(key, self.keys.input_stamps(key), outputs, observed, time.time_ns())
 
     def _forget_passes(self, step: Step, key: Key) -> None:
-        for _, record in self._passes(step, key):
-            self._store.forget(record["key"])
+        for _, record in self.passes(step, key):
+            self.store.forget(record["key"])
         if step.entry.cache:
-            self._store.set_doubt(key.id, True)
+            self.store.set_doubt(key.id, True)
 
     def overrule(self, step: Step, steps: Mapping[str, Step], miss: Miss) -> None:
         """After a run that did not pass: a twin of it, here or on another machine, may have passed meanwhile."""
         with self._view.steady():
             self._forget_passes(step, miss.key)
-        if self._shared and self._shared.may_write and step.entry.cache:
-            self._shared.withdraw(step, steps)
+        if self.shared and self.shared.may_write and step.entry.cache:
+            self.shared.withdraw(step, steps)
 
     def keep(self, step: Step, steps: Mapping[str, Step], miss: Miss, result: Result, reads: Reads) -> Result:
         """Store a pass. The result comes back with a word on why, if it could not be stored."""
@@ -130,7 +124,7 @@ class Cache:
         except OSError as error:
             obstacle = str(error)
         if obstacle and step.entry.cache:
-            return replace(result, note="; ".join(filter(None, (result.note, f"not cached: {obstacle}"))))
+            return result.with_note(f"not cached: {obstacle}")
         return result
 
     def disturbance(self, step: Step, steps: Mapping[str, Step], miss: Miss, reads: Reads) -> str | None:
@@ -147,55 +141,16 @@ class Cache:
             changed = self.observed.changed_during_run(reads, step, observed, miss.observed, miss.began_ns)
         return f"{changed} changed during the run" if changed else None
 
-    def explain(self, step: Step, steps: Mapping[str, Step]) -> Explanation:
-        """Whether the step would be a hit, and why. Nothing is written."""
-        if not step.entry.cache:
-            return Explanation(False, ["it is not cached; `cache: true` turns that on"])
-        if step.prepares_service:
-            return Explanation(
-                False, ["it works on a service that later entries use, so it always runs before them"]
-            )
-        key = self.keys.of(step, steps)
-        if key.unmatched:
-            return Explanation(
-                False, [f"`{pattern}` in `inputs` matches nothing" for pattern in key.unmatched]
-            )
-        for reads, record in self._passes(step, key):
-            try:
-                paths = self._outputs_to_restore(record, step)
-            except MustRun as reason:
-                return Explanation(False, [str(reason)])
-            count = len(self.keys.file_digests(key))
-            reasons = [f"it passed with this command, these variables and tools, and {count} files"]
-            reasons += [f"{path} would be restored" for path in paths]
-            return Explanation(True, [*reasons, *_beyond_the_key(reads)])
-        changes = self._changes_since_last_pass(step, key)
-        if not self._shared:
-            return Explanation(False, changes)
-        if self._store.is_in_doubt(key.id):
-            return Explanation(
-                False, [*changes, "its latest run here did not pass, so no shared pass is used"]
-            )
-        if self._shared.find(step, steps):
-            return Explanation(True, ["it has passed on a machine that shares the cache"])
-        both = self._shared.beside_latest(step, steps)
-        if not both:
-            return Explanation(False, [*changes, "the shared cache has no pass of it"])
-        unlike = list(differences(*both)) or [
-            "its command, or the content of a variable or of a file, differs"
-        ]
-        return Explanation(False, [*changes, *(f"since the latest shared pass, {each}" for each in unlike)])
-
     def differs_from_known_passes(self, step: Step, steps: Mapping[str, Step]) -> bool:
         """Whether the entry has passed before, and never with what it depends on as it is now.
 
         Git's diff shows no variable, tool or ignored file, so only this can tell that one has changed.
         """
-        last = last_pass.load(self._root, step.name)
+        last = last_pass.load(self.root, step.name)
         key = self.keys.of(step, steps)
-        if not last.whole_reads and not self._store.reads(key.id):
+        if not last.whole_reads and not self.store.reads(key.id):
             return False
-        if any(self._passes(step, key)):
+        if any(self.passes(step, key)):
             return False
         if step.entry.files and last.whole_reads:
             return self._surroundings(step, key, last.whole_reads) not in last.surroundings
@@ -203,24 +158,24 @@ class Cache:
 
     def known_reads(self, step: Step) -> list[Reads]:
         """Of the entry's latest whole passes, on any content, and in any checkout that shares the cache."""
-        return self._store.reads(entry_id(step))
+        return self.store.reads(entry_id(step))
 
     def close(self) -> None:
         with contextlib.suppress(OSError), self._view.steady():
-            state.folder(self._root)
+            state.folder(self.root)
             self._view.save()
-            self._store.trim()
+            self.store.trim()
 
-    def _passes(self, step: Step, key: Key) -> Iterator[tuple[Reads, Record]]:
+    def passes(self, step: Step, key: Key) -> Iterator[tuple[Reads, Record]]:
         """The stored passes with this key whose reads are all as they were."""
         key_id = key.id
-        for reads in self._store.reads(key_id):
-            if record := self._store.record(record_id(key_id, reads, self.observed.parts(reads, step))):
+        for reads in self.store.reads(key_id):
+            if record := self.store.record(record_id(key_id, reads, self.observed.parts(reads, step))):
                 yield reads, record
 
     def _shared_hit(self, shared: SharedCache, step: Step, steps: Mapping[str, Step], key: Key) -> Hit | None:
         """The pass is copied into the local cache, and used as one of its own."""
-        found = None if self._store.is_in_doubt(key.id) else shared.find(step, steps)
+        found = None if self.store.is_in_doubt(key.id) else shared.find(step, steps)
         if not found or not shared.fetch_outputs(step, found.record):
             return None
         reads, record = found.lookup.reads.without_variables(), found.record
@@ -232,10 +187,10 @@ class Cache:
             if not result:
                 return None
             with contextlib.suppress(OSError):
-                self._store.add_record(record)
+                self.store.add_record(record)
                 self._remember(step, key, reads, observed)
-        note = "; ".join(filter(None, (result.note, "from the shared cache")))
-        return Hit(replace(result, note=note, context={**result.context, "shared": True}), reads)
+        result = replace(result, context={**result.context, "shared": True})
+        return Hit(result.with_note("from the shared cache"), reads)
 
     def _store_pass(
         self, step: Step, steps: Mapping[str, Step], miss: Miss, result: Result, reads: Reads
@@ -244,7 +199,7 @@ class Cache:
         notices = [(each.rule, each.message) for each in result.findings if each.rule in _LASTING_NOTICES]
         counts = result.context.get("tests", {})
         is_shared = step.entry.cache and not counts.get("reused")
-        shared = self._shared if is_shared and self._shared and self._shared.may_write else None
+        shared = self.shared if is_shared and self.shared and self.shared.may_write else None
         with self._view.steady():
             key, observed = miss.key, self.observed.parts(reads, step)
             lookup = shared.lookup_for(step, steps, reads) if shared else None
@@ -252,7 +207,7 @@ class Cache:
             if disturbance := self.disturbance(step, steps, miss, reads):
                 # The next run can then tell whether it leaves those files as it found them.
                 last_pass.save(
-                    self._root, step.name, last_pass.load(self._root, step.name)._replace(reads=reads)
+                    self.root, step.name, last_pass.load(self.root, step.name)._replace(reads=reads)
                 )
                 return disturbance
             tests = sum(counts.values()) if counts else None
@@ -263,8 +218,8 @@ class Cache:
                 tests=tests,
                 outputs={},
             )
-            self._store.put(record, _stored_outputs(step), miss.outputs)
-            self._store.set_doubt(key.id, False)
+            self.store.put(record, _stored_outputs(step), miss.outputs)
+            self.store.set_doubt(key.id, False)
             self._remember(step, key, reads, observed)
         if shared and lookup:
             shared.publish(step, lookup, record)
@@ -272,17 +227,15 @@ class Cache:
 
     def _remember(self, step: Step, key: Key, reads: Reads, observed: Parts) -> None:
         """What a stored pass read: to find it by, to explain a miss, and for `--since` and the hooks."""
-        last = last_pass.load(self._root, step.name)._replace(
-            reads=reads, parts=self._detailed(key, observed)
-        )
-        self._store.add_reads(key.id, reads)
+        last = last_pass.load(self.root, step.name)._replace(reads=reads, parts=self.detailed(key, observed))
+        self.store.add_reads(key.id, reads)
         if step.changed is not None and step.entry.files:
             last = last._replace(read_files=sorted({*last.read_files, *reads.files}))
         elif not step.values.get("args"):
-            self._store.add_reads(entry_id(step), reads)
+            self.store.add_reads(entry_id(step), reads)
             known = dict.fromkeys([self._surroundings(step, key, reads), *last.surroundings])
             last = last._replace(whole_reads=reads, surroundings=list(known)[:_KEPT_SURROUNDINGS])
-        last_pass.save(self._root, step.name, last)
+        last_pass.save(self.root, step.name, last)
 
     def _surroundings(self, step: Step, key: Key, reads: Reads) -> str:
         """For an entry with `files`: a digest of all that stays the same when some of those files change."""
@@ -297,13 +250,13 @@ class Cache:
 
     def _reused(self, step: Step, key: Key, record: Record) -> Result | None:
         try:
-            paths = self._outputs_to_restore(record, step)
+            paths = self.outputs_to_restore(record, step)
             if paths:
                 with self._view.changing():
-                    self._store.restore(record, paths)
+                    self.store.restore(record, paths)
         except MustRun:
             return None
-        self._store.mark_used(key.id, record)
+        self.store.mark_used(key.id, record)
         note = f"{len(paths)} restored" if paths else record["note"]
         if record["tests"] is not None:
             note = re.sub(r"[\d,]+ ran, .*", f"0 ran, {record['tests']:,} reused", note)
@@ -311,24 +264,16 @@ class Cache:
         context = {} if record["tests"] is None else {"tests": {"ran": 0, "reused": record["tests"]}}
         return Result(step.name, "passed", notices, cached=True, note=note, context=context)
 
-    def _outputs_to_restore(self, record: Record, step: Step) -> list[str]:
+    def outputs_to_restore(self, record: Record, step: Step) -> list[str]:
         """An output that git sees may be written partly by hand, as a README with a generated table is."""
-        paths = self._store.to_restore(record, step.entry.outputs)
+        paths = self.store.to_restore(record, step.entry.outputs)
         for path in paths:
             if path in self._view.stamps():
                 raise MustRun(f"the output {path} differs, and the cache overwrites only what git ignores")
         return paths
 
-    def _changes_since_last_pass(self, step: Step, key: Key) -> list[str]:
-        last = last_pass.load(self._root, step.name)
-        if not last.parts:
-            return ["no pass is stored yet"]
-        now = self._detailed(key, self.observed.parts(last.reads, step))
-        gone = "its last pass is no longer stored: a later run did not pass, or the cache dropped it"
-        return list(differences(last.parts, now)) or [gone]
-
-    def _detailed(self, key: Key, observed: Parts) -> Parts:
-        """The key's parts with each file by itself, so that `explain` can name the one that changed."""
+    def detailed(self, key: Key, observed: Parts) -> Parts:
+        """The key's parts with each file by itself, so that `gates why` can name the one that changed."""
         parts = {**key.parts, **observed}
         files = self.keys.file_digests(key)
         for kind in ("config file", "nested config file"):
@@ -337,25 +282,10 @@ class Cache:
         return {"file": files, **parts}
 
 
-def differences(last: Parts, now: Parts) -> Iterator[str]:
-    for kind in {**now, **last}:
-        before, after = last.get(kind, {}), now.get(kind, {})
-        for name in differing_keys(before, after):
-            if name not in before:
-                yield f"{kind} {name} is new"
-            elif name not in after:
-                yield f"{kind} {name} is gone"
-            else:
-                yield f"{kind} {name} changed"
+def takes_local_passes(step: Step) -> bool:
+    """A local pass of a suite may rest on reused tests, which CI must not. In a shared one, every test ran."""
+    return not (step.entry.cache == "tests" and environment.is_ci())
 
 
 def _stored_outputs(step: Step) -> tuple[str, ...]:
     return step.entry.outputs if step.entry.cache else ()
-
-
-def _beyond_the_key(reads: Reads) -> Iterator[str]:
-    yield from (f"it also read {path}" for path in sorted(reads.files, key=lambda path: path.startswith("/")))
-    yield from (f"it started {program}" for program in reads.programs)
-    yield from (f"it read the variable {name}" for name in reads.variables)
-    if reads.git:
-        yield f"it asked git for its {reads.git}"

@@ -40,9 +40,8 @@ class _PortableDigests(Digests):
             content = Path(path).read_bytes()
         except OSError:
             return f"unreadable {stamp}"
-        beside = b"#!" + os.fsencode(
-            os.path.dirname(path)
-        )  # a script's own Python counts as a tool by itself
+        # A script's own Python counts as a tool by itself.
+        beside = b"#!" + os.fsencode(os.path.dirname(path))
         content = content.replace(beside, b"#!{bin}", 1).replace(os.fsencode(self._root), b"{root}")
         return hashlib.sha256(
             _LOCAL_RECORD.sub(b"", content) if path.endswith("/RECORD") else content

@@ -21,9 +21,7 @@ _WRITTEN_BY_TOOLS = re.compile(r"\.(cache|tmp|vite.*|package-lock\.json)")
 class Ignored:
     """Paths from the top of the user's checkout."""
 
-    files: dict[str, list[Path]] = field(
-        default_factory=dict
-    )  # by the ignored file or folder that they are in
+    files: dict[str, list[Path]] = field(default_factory=dict)  # by the ignored file or folder
     too_large: list[str] = field(default_factory=list)
     node_modules: list[Path] = field(default_factory=list)
     venvs: list[Path] = field(default_factory=list)

@@ -105,12 +105,8 @@ class Repository:
     def check_out(self, files: Files, commit: str, top: Path, refs: str = "refs/tags") -> Path:
         """Make `top` a repository of its own, which the user's never hears of. Returns the project's root."""
         top.mkdir(parents=True, exist_ok=True)
-        sha256 = (
-            ["--object-format=sha256"]
-            if any(len(blob.id) == 64 for blob in files.values()) or len(commit) == 64
-            else []
-        )
-        git.text(top, "init", "--quiet", "--template=", *sha256)
+        is_sha256 = len(commit) == 64 or any(len(blob.id) == 64 for blob in files.values())
+        git.text(top, "init", "--quiet", "--template=", *(["--object-format=sha256"] if is_sha256 else []))
         _alternate(top / ".git" / "objects", self._objects)
         if commit:  # there is none before the first
             (top / ".git" / "HEAD").write_text(f"{commit}\n")

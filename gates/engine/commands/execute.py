@@ -33,7 +33,7 @@ class Execution:
         step: Step,
         services: Services | None,
         env: Mapping[str, str],
-        before_verdict: Callable[[], None] = lambda: None,
+        before_verdict: Callable[[], None],
     ) -> None:
         """`env` holds variables of the engine's own, which are in no key."""
         self._workspace, self._step, self._services, self._more_env = workspace, step, services, env

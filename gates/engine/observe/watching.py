@@ -25,6 +25,12 @@ def git_trace_file(log: Path) -> Path:
     return log.with_suffix(".git")
 
 
+def discard(log: Path) -> None:
+    """Its notes hold command lines, secrets and all."""
+    notes_file(log).unlink(missing_ok=True)
+    git_trace_file(log).unlink(missing_ok=True)
+
+
 def watched(env: Mapping[str, str], log: Path, top: Path, command: str) -> dict[str, str]:
     """`env`, with notes going beside the log. A run that started this one goes on getting them too."""
     notes_file(log).touch(mode=0o600)

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gates.engine.cache.keys import Key, Parts
-from gates.engine.cache.lookup import Cache, differences
+from gates.engine.cache.keys import Key, Parts, differences
+from gates.engine.cache.lookup import Cache
 from gates.engine.cache.observed import FILE, LISTING, PRESENT
 from gates.engine.observe.model import Reads
 from gates.engine.reuse import selection

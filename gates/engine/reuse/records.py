@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import marshal
 import time
 from array import array
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 from gates.engine.cache.keys import Parts
 from gates.engine.observe.model import Reads
 from gates.storage import state
-from gates.storage.files import write_atomically
+from gates.storage.files import read_marshalled, write_atomically
 
 _FORMAT = "v1"
 _KEPT = 12
@@ -81,12 +80,12 @@ class Records:
         """By the record's name, latest first."""
         found = {}
         for file in sorted(self._folder.glob("*.content"), reverse=True):
-            if data := _load(file):
+            if data := read_marshalled(file):
                 found[file.stem] = Content(data[0], data[1], Reads(*data[2]))
         return found
 
     def suite(self, name: str) -> Suite | None:
-        if not (data := _load(self._folder / f"{name}.suite")):
+        if not (data := read_marshalled(self._folder / f"{name}.suite")):
             return None
         tests = {
             test: Test(file, outcome, seconds, Use(*use)) for test, file, outcome, seconds, use in data[0]
@@ -105,7 +104,7 @@ class Records:
 
     def unsteady(self) -> set[str]:
         """The tests that did not pass cleanly when they last ran. No earlier pass speaks for one."""
-        return set(_load(self._folder / "unsteady") or ())
+        return set(read_marshalled(self._folder / "unsteady") or ())
 
     def note_outcomes(self, outcomes: Mapping[str, str]) -> None:
         before = self.unsteady()
@@ -113,12 +112,6 @@ class Records:
         now |= before - {test for test, outcome in outcomes.items() if outcome in ("passed", "skipped")}
         if now != before:
             _save(self._folder / "unsteady", sorted(now))
-
-
-def _load(file: Path) -> Any:
-    with contextlib.suppress(OSError, EOFError, ValueError, TypeError):
-        return marshal.loads(file.read_bytes())
-    return None
 
 
 def _save(file: Path, data: Any) -> None:

@@ -52,13 +52,8 @@ class SuiteRun:
     def __init__(
         self, workspace: Workspace, step: Step, steps: Mapping[str, Step], miss: Miss, execute: Execute
     ) -> None:
-        self._workspace, self._step, self._steps, self._miss, self._execute = (
-            workspace,
-            step,
-            steps,
-            miss,
-            execute,
-        )
+        self._workspace, self._step, self._steps = workspace, step, steps
+        self._miss, self._execute = miss, execute
         self._planner = Planner(step, miss.key, workspace.cache, workspace.view)
         self._root = workspace.catalog.root
 
@@ -227,14 +222,12 @@ def _with_counts(attempt: _Attempt, why_all: str) -> Result:
     if not ran and not attempt.reused:
         if result.verdict != "passed":  # its findings say why no test ran
             return result
-        return replace(
-            result, note="; ".join(filter(None, (result.note, f"no test is reused: {attempt.refusal}")))
-        )
+        return result.with_note(f"no test is reused: {attempt.refusal}")
     counts = f"{ran:,} ran, {attempt.reused:,} reused"
     if why := attempt.refusal or why_all:
         counts += f" ({why})"
     context = {**result.context, "tests": {"ran": ran, "reused": attempt.reused}}
-    return replace(result, note="; ".join(filter(None, (result.note, counts))), context=context)
+    return replace(result, context=context).with_note(counts)
 
 
 def _hidden_by_reuse(plan: Plan, attempt: _Attempt) -> list[Finding]:

@@ -65,7 +65,15 @@ class Services:
                 self._settle(replace(result, started=began, seconds=time.monotonic() - clock))
                 if step.name in self.running:
                     threading.Thread(target=self._watch, args=[step.name], daemon=True).start()
-        return self.running.get(step.name) if self.is_up(step.name) else None
+        return self.instance(step.name)
+
+    def instance(self, name: str) -> Instance | None:
+        """For as long as it is up."""
+        return self.running.get(name) if self.is_up(name) else None
+
+    def is_warm(self, name: str) -> bool:
+        """Whether this run would use one that `gates up` has started."""
+        return self._workspace.request.warm and (self._warm / f"{name}.json").exists()
 
     def is_up(self, name: str) -> bool:
         with self._dying:
@@ -118,7 +126,7 @@ class Services:
         workspace, request = self._workspace, self._workspace.request
         needs = self.values_for(step, steps)
         workspace.build_python_env(step)
-        if self._keep or (request.warm and (self._warm / f"{step.name}.json").exists()):
+        if self._keep or self.is_warm(step.name):
             state.folder(workspace.catalog.root)
             with workspace.holding(self._warm / f"{step.name}.lock"):
                 if found := self._obtain_warm(step, needs):

@@ -164,6 +164,13 @@ def test_a_full_run_reports_what_reuse_would_have_hidden(project, monkeypatch, t
     counts(project, "failed")
 
 
+def test_why_promises_no_reuse_in_ci(project, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    counts(project)
+    why = project.gates("why", "test").stdout
+    assert why.startswith("test: miss") and "reused" not in why
+
+
 def test_an_edit_during_the_run_and_an_interrupt_leave_no_record(project, tmp_path):
     started = tmp_path / "started"
     waits = f"""
