@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gates.catalog.model import Catalog
-from gates.engine.checkouts.snapshots import Repository, with_files_of
-from gates.engine.processes import Supervisor
+from gates.engine.checkouts.snapshots import Files, Repository, with_files_of
 from gates.engine.run import run_entries
-from gates.repo import git, globs
+from gates.repo import globs
 from gates.work.definition import model, resolve
 from gates.work.guards.harness import Harness
 from gates.work.run.context import StepContext
@@ -27,12 +26,11 @@ def edited(catalog: Catalog, base: str, entries: Sequence[str], changed: Sequenc
 
 def failing_without(catalog: Catalog, base: str, entries: Sequence[str], edits: Sequence[str]) -> list[str]:
     """The entries that do not pass in a copy of the checkout in which those files are as they were."""
-    with Supervisor() as supervisor:
-        repository = Repository(catalog.root, supervisor.scratch())
-        files = with_files_of(repository.working_tree(), repository.commit(base), edits)
-        head = git.commit_of(catalog.root, "HEAD")
-        place = layout.lay_out(repository, files, head, supervisor.scratch(), catalog)
-        if (proof := catalog.settings("prove")) and proof.setup:
-            run_entries(place.catalog(catalog), proof.setup, place.request)
+
+    def without_edits(repository: Repository) -> Files:
+        return with_files_of(repository.working_tree(), repository.commit(base), edits)
+
+    with layout.temporary(catalog, without_edits) as place:
+        place.set_up(catalog)
         results = run_entries(place.catalog(catalog), entries, place.request).results
     return [result.name for result in results if result.verdict != "passed"]

@@ -12,7 +12,6 @@ from gates.agents.tools import TOOLS
 from gates.agents.verdicts import Verdict
 from gates.catalog import loading
 from gates.catalog.model import Catalog
-from gates.catalog.parse import parse
 from gates.engine import config_files
 from gates.engine.request import Request
 from gates.engine.run import run_entries
@@ -25,7 +24,7 @@ from gates.proof.settings import Options
 from gates.repo.digests import differing_keys
 from gates.repo.listing import Listing
 from gates.reports.wording import some
-from gates.work.run import changes
+from gates.work.run import changes, runs
 
 _BEYOND_THE_AGENT = (
     "command:not-found",
@@ -99,7 +98,8 @@ def _judged(work: _Work) -> Verdict:
     proof = prove(work.project.root, Options(base=work.base, pr=True), config)
     tests = {test.id for test in proof.tests}
     results = tuple(_named(each) if each.name in tests else each for each in proof.report().results)
-    if failed := [each for each in results if each.verdict != "passed" and not _is_no_change(each)]:
+    failed = [each for each in results if each.verdict != "passed"]
+    if failed and not proof.is_unchanged:
         rules = {finding.rule for result in failed for finding in result.findings}
         advice = next((text for rule, text in _NEXT_STEPS.items() if rule in rules), "mend the cause above.")
         if rules & _UNDO_STEPS.keys():
@@ -181,19 +181,13 @@ def _has_edited_the_catalog(work: _Work) -> bool:
     return now != _catalog_text(work.project, work.start, work.base)
 
 
-def _is_no_change(result: Result) -> bool:
-    return any(finding.rule == "proof:no-change" for finding in result.findings)
-
-
 def _trusted_catalog(project: Project, start: Start, base: str) -> Catalog:
-    path, content = project.catalog_path, _catalog_text(project, start, base)
-    if not content or (path.is_file() and content == path.read_bytes()):
-        return loading.load(project.root)
-    return parse(content, path)
+    content = _catalog_text(project, start, base)
+    return runs.catalog_from(content, project.catalog_path) if content else loading.load(project.root)
 
 
 def _catalog_text(project: Project, start: Start, base: str) -> bytes:
     """From before the session. Empty if there was none."""
     if start.catalog is not None:
         return os.fsencode(start.catalog)
-    return next(filter(None, (project.file_in(base, name) for name in loading.NAMES)), b"")
+    return next(filter(None, (changes.in_commit(project.root, base, name) for name in loading.NAMES)), b"")

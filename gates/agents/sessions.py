@@ -76,13 +76,6 @@ class Project:
     def content(self, commit: str) -> str:
         return self.scan(commit)[1]
 
-    def file_in(self, commit: str, path: str) -> bytes:
-        """Empty if the commit has no such file."""
-        try:
-            return git.Call(self.root, "cat-file", "--filters", f"{commit}:./{path}").output()
-        except git.GitError:
-            return b""
-
     def run_under_way(self) -> State | None:
         """A run whose records were edited proves nothing, so its work is judged like any other."""
         if not state.has_database(self.root):
@@ -110,7 +103,7 @@ class Start:
         if not (head := project.head()):
             return None
         path, catalog = project.catalog_path, None
-        if path.is_file() and path.read_bytes() != project.file_in(head, path.name):
+        if path.is_file() and path.read_bytes() != changes.in_commit(project.root, head, path.name):
             catalog = os.fsdecode(path.read_bytes())
         files, content = project.scan(head)
         run = progress_of(project.run_under_way())

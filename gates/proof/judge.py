@@ -21,7 +21,7 @@ def tests(plan: Plan, runs: ProofRuns) -> list[TestVerdict]:
             verdicts += compare.verdicts(name, suite.evidence, plan.policy, plan.locator)
     if not any(test.status == "changed" for test in verdicts):
         return verdicts
-    old, new = _changed_tests(plan)
+    old, new = plan.change.old_and_new(plan.repository, plan.change.tests)
     return [replace(test, findings=_with_old_and_new(test.findings, test.id, old, new)) for test in verdicts]
 
 
@@ -63,13 +63,9 @@ def _whole_change(
         found.append(("passed", Finding("proof:not-copied", message, "low", place)))
     result = audit.result("change", found, audit.summary(change, tests, policy))
     if any(finding.rule in expectations.RULES for finding in result.findings):
-        return replace(result, findings=_with_old_and_new(result.findings, "", *_changed_tests(plan)))
+        old, new = change.old_and_new(plan.repository, change.tests)
+        return replace(result, findings=_with_old_and_new(result.findings, "", old, new))
     return result
-
-
-def _changed_tests(plan: Plan) -> tuple[dict[str, bytes], dict[str, bytes]]:
-    read, change = plan.repository.read, plan.change
-    return read(change.base, change.tests), read(change.candidate, change.tests)
 
 
 def _with_old_and_new(

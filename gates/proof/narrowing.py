@@ -33,12 +33,12 @@ class TestFiles:
     def file_of(self, test: SuiteTest) -> str | None:
         return self._file_of.get(test)
 
-    def keeping(self, files: Iterable[str | None], *, lists_the_rest: bool = False) -> Selection:
+    def keeping(self, files: Iterable[str | None]) -> Selection:
         """It keeps all if a file is unknown."""
         kept = set(files)
         left_out = frozenset() if None in kept else self.all - kept
         scripts = frozenset(filter(trees.is_script, self.all))
-        return Selection(left_out, lists_the_rest=lists_the_rest and bool(left_out), scripts=scripts)
+        return Selection(left_out, scripts=scripts)
 
     def only(self, tests: Collection[TestRef]) -> Selection:
         files = {test.file if test.file in self.all else None for test in tests}

@@ -19,7 +19,7 @@ from gates.proof.breaks.trials import Trials
 from gates.proof.change import docs_only, kinds, trust
 from gates.proof.change.trust import ProofConfig
 from gates.proof.planning import Plan
-from gates.proof.results import Proof, TestVerdict
+from gates.proof.results import LOSSES, NO_CHANGE, Proof, TestVerdict
 from gates.proof.run import ProofRuns
 from gates.proof.runners import canaries
 from gates.proof.settings import Options
@@ -30,7 +30,6 @@ from gates.repo import globs
 if TYPE_CHECKING:
     from gates.engine.gate import GateCall
 
-_LOSSES = ("vanished", "skipped", "weakened", "edited")
 _ONLY_DOCS = "only docs changed, and it cannot read them"
 
 
@@ -54,7 +53,7 @@ def prove(
         proof = Proof(base.commit, candidate.label, trusted.commit)
         if base.files == candidate.files:
             why = f"{candidate.label} is the same as the base, {base.label}; name an earlier one with --base"
-            return replace(proof, checks=[unjudged("change", "proof:no-change", why)])
+            return replace(proof, checks=[unjudged("change", NO_CHANGE, why)])
 
         plan = planning.plan(repository, config, options, base, candidate, trusted)
         settings = trust.chosen(config.settings, options)
@@ -79,8 +78,7 @@ def gate(call: GateCall) -> Report:
     proof = prove(
         call.catalog.root, call.options, announce=lambda label: print(f"running {label}", flush=True)
     )
-    is_unchanged = any(f.rule == "proof:no-change" for check in proof.checks for f in check.findings)
-    if is_unchanged and call.changed is not None:
+    if proof.is_unchanged and call.changed is not None:
         return Report("prove", (Result("change", "passed", needed=False),))
     return proof.report()
 
@@ -97,7 +95,7 @@ def run_and_judge(plan: Plan, sides: Sides) -> tuple[list[TestVerdict], list[Res
     tests = judge.tests(plan, runs)
     checks = judge.checks(plan, runs, tests, sides.ignored.withheld)
     # Breaking the code shows nothing while its tests are failing, or cannot be trusted.
-    is_green = all(test.verdict == "passed" or test.status in _LOSSES for test in tests)
+    is_green = all(test.verdict == "passed" or test.status in LOSSES for test in tests)
     if is_green and all(check.verdict == "passed" for check in checks):
         if options.pr and plan.change.code:
             checks.append(_protection(plan, sides, runs, logic))

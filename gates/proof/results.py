@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 from gates.findings import Finding, Report, Result, Verdict
 
+LOSSES = ("vanished", "skipped", "weakened", "edited")  # the statuses of a test that may be excused
+NO_CHANGE = "proof:no-change"
+
 
 @dataclass(frozen=True)
 class TestVerdict:
@@ -66,6 +69,11 @@ class Proof:
     waivers: Result | None = None
     runs: int = 0
     seconds: float = 0
+
+    @property
+    def is_unchanged(self) -> bool:
+        """The two sides are the same, so nothing ran."""
+        return any(finding.rule == NO_CHANGE for check in self.checks for finding in check.findings)
 
     def report(self) -> Report:
         """Waivers and changed expectations come first, so every format shows them first."""

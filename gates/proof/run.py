@@ -19,7 +19,6 @@ from gates.proof.runners import canaries
 from gates.proof.runners.canary_runs import CanaryResults, CanaryRuns
 from gates.proof.runners.renamed_cases import renumbered, with_new_values
 from gates.proof.runners.suites import SuiteRun
-from gates.proof.syntax import trees
 from gates.proof.verdicts import compare
 from gates.proof.verdicts.compare import Evidence
 from gates.proof.verdicts.declarations import FILE, first_match
@@ -208,12 +207,7 @@ class SideRunner:
         waiting = tuple(name for name, found in evidence.items() if compare.needs_stub(found, self._policy))
         if self._policy.options.refactor or not waiting:
             return evidence
-        paths = [
-            path for path in self._change.code if trees.is_source(path) and not self._change.is_link(path)
-        ]
-        old, new = (
-            self._repository.read(files, paths) for files in (self._change.base, self._change.candidate)
-        )
+        old, new = self._change.old_and_new(self._repository, self._change.source_code)
         emptied = {path: stub for path in new if (stub := stubs.stub_of(path, old.get(path, b""), new[path]))}
         if not emptied:
             return evidence

@@ -26,9 +26,8 @@ def finding(sides: Sides, proof_runs: ProofRuns) -> Finding | None:
         label="the candidate with all ignored files",
         suspect_files=frozenset(sides.ignored.suspect),
     )
-    if not wanted and not any(
-        run.fault for run in runs.values()
-    ):  # a program that is not observed may read one
+    # A test that did not pass may have started a program that is not observed, and that reads one.
+    if not wanted and not any(run.fault for run in runs.values()):
         unsettled = [
             (name, test) for name, run in runs.items() for test in run.cases if not run.has_passed(test)
         ]

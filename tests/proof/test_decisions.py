@@ -3,14 +3,9 @@
 import pytest
 
 from gates.formats.junit import Case
-from gates.proof.runners.suites import SuiteRun
-from gates.proof.verdicts.red import ProjectFiles, green_gate, red_gate, why_not_red
+from gates.proof.verdicts.red import ProjectFiles, why_not_red
 
 SOURCES = ProjectFiles(["src/calc.py", "tests/test_calc.py", "tests/helpers.py"], ["tests/**"])
-
-
-def run(**outcomes):
-    return SuiteRun({test: Case(test, outcome) for test, outcome in outcomes.items()})
 
 
 @pytest.mark.parametrize(
@@ -33,14 +28,3 @@ def run(**outcomes):
 def test_what_is_red(cause, frame, lenient, strict):
     case = Case("a", "error", cause=cause, frames=tuple(frame.split()))
     assert (not why_not_red(case, SOURCES), not why_not_red(case, SOURCES, strict=True)) == (lenient, strict)
-
-
-def test_the_red_and_green_gates_of_a_loop():
-    before, red = run(a="passed"), run(a="passed", b="assertion")
-    assert red_gate(before, red, SOURCES).context == {"red": ["b"]}
-    assert red_gate(before, run(a="passed", b="passed"), SOURCES).verdict == "failed"
-    assert red_gate(red, red, SOURCES).verdict == "failed"
-    assert red_gate(before, SuiteRun(fault="no report"), SOURCES).verdict == "inconclusive"
-    assert green_gate(red, run(a="passed", b="passed"), ["b"]).verdict == "passed"
-    for now in (red, run(b="passed"), run(a="skipped", b="passed"), run(a="assertion", b="passed")):
-        assert green_gate(red, now, ["b"]).verdict == "failed"

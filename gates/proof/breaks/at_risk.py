@@ -41,7 +41,7 @@ class Group:
 class TestEdits:
     def __init__(self, repository: Repository, change: Change, files: TestFiles) -> None:
         self._files = files
-        old, new = (repository.read(side, change.tests) for side in (change.base, change.candidate))
+        old, new = change.old_and_new(repository, change.tests)
         differing = [
             path
             for path in change.tests

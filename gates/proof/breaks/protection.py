@@ -37,8 +37,8 @@ class Protection:
 
 
 def changed_logic(repository: Repository, change: Change) -> ChangedLogic:
-    paths = [path for path in change.code if trees.is_source(path) and not change.is_link(path)]
-    old, new = (repository.read(files, paths) for files in (change.base, change.candidate))
+    paths = change.source_code
+    old, new = change.old_and_new(repository, paths)
     sources = {path: source for path, source in new.items() if trees.parse(path, source)}
     others = [path for path in change.code if path not in sources and (path not in paths or path in new)]
 

@@ -12,6 +12,7 @@ from gates.proof.breaks import finding
 from gates.proof.breaks.model import Break
 from gates.proof.narrowing import SuiteTest, TestFiles
 from gates.proof.runners.selection import Selection, TestRef
+from gates.proof.runners.suites import FAILING
 from gates.proof.syntax import trees
 from gates.proof.worktrees.sides import Runs, Side, Sides, passing
 
@@ -107,9 +108,7 @@ class Trials:
         controls = [self._control(trace, *each) for each in zip(narrow, runs, failures, strict=True)]
         unbroken = self._sides.run(*controls)
 
-        doubted = [
-            n for n, each in enumerate(zip(runs, failures, unbroken, strict=True)) if not _holds(*each)
-        ]
+        doubted = [n for n in range(len(trials)) if not _holds(runs[n], failures[n], unbroken[n])]
         again = self._sides.run(*(self._side(trace, trials[n], None) for n in doubted))
         for number, run in zip(doubted, again, strict=True):
             failures[number] = _failure(trace, trials[number], run)
@@ -138,15 +137,14 @@ class Trials:
             involved = {suite for suite, _ in trial.judges} if trial.judges else trace.reach[found].refs
             suites = tuple(sorted(involved))
         # Another test's failure could end the run before a judge's turn.
-        may_stop = not any(run.has_failures for run in trace.runs.values()) and (
-            selection or not trial.judges
-        )
+        only_judges_run = bool(selection) or not trial.judges
+        may_stop = only_judges_run and not any(run.has_failures for run in trace.runs.values())
         seconds = max(run.seconds for run in trace.runs.values())
         return replace(
             trace.side,
             label="each break",
             edits={found.path: finding.broken(self._sources[found.path], [found])},
-            selection=replace(selection or trace.side.selection, stops_at_a_failure=bool(may_stop)),
+            selection=replace(selection or trace.side.selection, stops_at_a_failure=may_stop),
             suites=suites,
             round=trial.round,
             time_limit=seconds * PATIENCE_FACTOR + PATIENCE_SECONDS,
@@ -160,9 +158,8 @@ class Trials:
         suite, test = failure
         if test != WHOLE_RUN:
             earlier = itertools.takewhile(lambda other: other != test, trace.runs[suite].cases)
-            if selection.left_out == trace.side.selection.left_out and all(
-                map(runs[suite].has_passed, earlier)
-            ):
+            has_the_same_files = selection.left_out == trace.side.selection.left_out
+            if has_the_same_files and all(map(runs[suite].has_passed, earlier)):
                 return trace.side
             selection = self._files.only(self._files.refs([failure])) or selection
         return replace(trace.side, label="the same tests unbroken", selection=selection, suites=(suite,))
@@ -179,7 +176,7 @@ def _failure(trace: Trace, trial: Trial, runs: Runs) -> SuiteTest | None:
         judges &= trial.judges
     for suite, run in runs.items():
         for test, case in run.cases.items():
-            if case.outcome in ("assertion", "error") and (suite, test) in judges:
+            if case.outcome in FAILING and (suite, test) in judges:
                 return suite, test
         if run.fault or len(run.unloaded) > len(trace.runs[suite].unloaded):
             return suite, WHOLE_RUN

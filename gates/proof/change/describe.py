@@ -17,6 +17,8 @@ from gates.proof.verdicts.red import ProjectFiles
 from gates.repo import globs
 from gates.repo.digests import differing_keys
 
+Contents = dict[str, bytes]  # by path
+
 _LINK = "120000"  # git's mode
 _SOURCE = re.compile(r"\.(?:py|[cm]?[jt]sx?|go|rs|rb|java|kt|php)$")
 _TEST_LIKE = re.compile(r"(?i)test|spec|e2e|qa/|fixture|mock|support|helper|cypress|features/")
@@ -38,6 +40,15 @@ class Change:
 
     def is_link(self, path: str) -> bool:
         return path in self.candidate and self.candidate[path].mode == _LINK
+
+    @property
+    def source_code(self) -> list[str]:
+        """Of `code`, the files in Python, JavaScript or TypeScript."""
+        return [path for path in self.code if trees.is_source(path) and not self.is_link(path)]
+
+    def old_and_new(self, repository: Repository, paths: Sequence[str]) -> tuple[Contents, Contents]:
+        """These files on the base and on the candidate. Each side lacks those that it does not have."""
+        return repository.read(self.base, paths), repository.read(self.candidate, paths)
 
     @property
     def swallowed(self) -> list[str]:

@@ -126,7 +126,6 @@ def _catalog(repository: Repository, version: Version) -> Catalog | None:
 
 
 def settings_of(catalog: Catalog) -> Settings:
-
     def filled(patterns: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(in_path(pattern, catalog.layout) for pattern in patterns)
 

@@ -17,8 +17,8 @@ from gates.reports.wording import some
 
 
 def gaps(root: Path) -> Report:
-    began, folder = time.monotonic(), root / manifest.FOLDER
-    pins = [manifest.load(folder, name) for name in manifest.names(folder)]
+    began = time.monotonic()
+    pins = manifest.load_all(root / manifest.FOLDER)
     if not any(pin.globs for pin in pins):
         return Report("gaps", (check.nothing_pinned(),))
     findings = tuple(_gaps(pins, check.visible(Tree(root, "."))))

@@ -20,6 +20,4 @@ def gate(call: GateCall) -> Report:
 
 
 def validate(catalog: Catalog) -> None:
-    folder = catalog.root / manifest.FOLDER
-    for name in manifest.names(folder):
-        manifest.load(folder, name)
+    manifest.load_all(catalog.root / manifest.FOLDER)

@@ -20,6 +20,7 @@ FOLDER = "pins"
 VERSION = 1
 MAX_BYTES = 32 * 2**20
 SUFFIXES = (".globs", ".sha256", ".amendments")
+EMAIL = re.compile(r"[^\s,<>]+@[^\s,<>]+")
 
 _ROW = re.compile(r"(\\?)([0-9a-fA-F]{64}) [ *]?(?:\./)?(.+)")
 _SETTING = re.compile(r"#\s*(version|owners?)\s*:\s*(.*)", re.I)
@@ -56,6 +57,9 @@ class Pin:
         address = amendment.by.rpartition("<")[2].rstrip(">").casefold()
         return not self.owners or address in map(str.casefold, self.owners)
 
+    def amendments_since(self, earlier: Pin) -> list[Amendment]:
+        return [amendment for amendment in self.amendments if amendment not in earlier.amendments]
+
 
 def is_pin_file(path: str) -> bool:
     return path.startswith(f"{FOLDER}/") and path.endswith(SUFFIXES)
@@ -69,6 +73,10 @@ def load(folder: Path, name: str) -> Pin:
     if name not in names(folder):
         raise GatesError(f"there is no pin `{name}`; {suggestion(name, names(folder))}")
     return parse(folder, name, _read)
+
+
+def load_all(folder: Path) -> list[Pin]:
+    return [parse(folder, name, _read) for name in names(folder)]
 
 
 def _read(file: Path) -> bytes:
@@ -119,9 +127,8 @@ def _row(path: str, digest: str) -> str:
 def _lines(file: Path, content: bytes) -> Iterator[tuple[int, str]]:
     if b"\0" in content:
         raise InputError(file, 1, 1, "this is not UTF-8 text; save the file as UTF-8")
-    text = textfile.with_line_feeds(
-        textfile.decode(content, "surrogateescape")
-    )  # a file's name may be any bytes
+    # A file's name may be any bytes.
+    text = textfile.with_line_feeds(textfile.decode(content, "surrogateescape"))
     return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
@@ -130,7 +137,7 @@ def _scope(file: Path, content: bytes) -> tuple[tuple[str, ...], tuple[str, ...]
     for number, line in _lines(file, content):
         setting = _SETTING.fullmatch(line := line.strip())
         if setting and setting[1].lower() != "version":
-            owners += re.findall(r"[^\s,<>]+@[^\s,<>]+", setting[2]) or [setting[2]]
+            owners += EMAIL.findall(setting[2]) or [setting[2]]
         elif setting and setting[2] != str(VERSION):
             raise InputError(
                 file, number, 1, f"this is version {setting[2]} of the format; upgrade nox-gates"

@@ -43,7 +43,7 @@ _TEST_WORLD = {
 def create(root: Path, name: str, patterns: Sequence[str], owners: Sequence[str] = ()) -> Pin:
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
         raise GatesError(f"`{name}` cannot name a pin; the name comes first, in letters, digits and `-_.`")
-    if stray := [owner for owner in owners if not re.fullmatch(r"[^\s,<>]+@[^\s,<>]+", owner)]:
+    if stray := [owner for owner in owners if not manifest.EMAIL.fullmatch(owner)]:
         raise GatesError(f"`{stray[0]}` cannot be an owner; give the email address that they use in git")
     with locked(state.folder(root) / "pins.lock"):
         if name in manifest.names(root / manifest.FOLDER):
@@ -82,8 +82,7 @@ def amend(root: Path, name: str, reason: str, added_globs: Sequence[str] = ()) -
 
 def suggestions(root: Path) -> dict[str, list[str]]:
     """The parts of the test world that no pin lists, by kind."""
-    folder = root / manifest.FOLDER
-    pinned = {path for name in manifest.names(folder) for path in manifest.load(folder, name).digests}
+    pinned = {path for pin in manifest.load_all(root / manifest.FOLDER) for path in pin.digests}
     paths = sorted(set(check.visible(Tree(root, "."))) - pinned)
     return {kind: found for kind, patterns in _TEST_WORLD.items() if (found := globs.select(patterns, paths))}
 

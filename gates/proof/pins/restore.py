@@ -12,6 +12,7 @@ from gates.proof.change.trust import Version
 from gates.proof.pins import check, manifest
 from gates.proof.pins.manifest import Pin
 from gates.repo.digests import differing_keys
+from gates.reports.wording import counted
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,7 @@ def restore(
         fix = "commit it first, or name the ref that has it with --trusted"
         raise GatesError(f"{trusted.label} has no pin `{name}` ({suggestion(name, pins)}); {fix}")
     proposed = pins_in(repository, candidate.files).get(name)
-    is_accepted = (
-        accept and proposed is not None and any(a not in pins[name].amendments for a in proposed.amendments)
-    )
+    is_accepted = accept and proposed is not None and bool(proposed.amendments_since(pins[name]))
     pin, source = (proposed, candidate) if proposed and is_accepted else (pins[name], trusted)
     pinned = {path: source.files[path] for path in pin.digests if path in source.files}
     files = with_files_of(candidate.files, pinned, [*check.in_scope(pin.globs, candidate.files), *pinned])
@@ -53,7 +52,7 @@ def restore(
     faults, unjudged = list(_drift(repository, pin, source)), check.scope_faults(pin, list(source.files))
     shown = [*_overwritten(candidate.files, files), *_amendments(pins[name], proposed, is_accepted)]
     verdict: Verdict = "failed" if faults else "inconclusive" if unjudged else "passed"
-    note = f"{len(pinned)} files from {source.label}"
+    note = f"{counted(len(pinned), 'file')} from {source.label}"
     return Restored(
         replace(base, files=with_files_of(base.files, {}, [path for path in unpinned if path not in pinned])),
         replace(candidate, files=files),
@@ -68,7 +67,7 @@ def edited(repository: Repository, trusted: Version, candidate: Version, accept:
     proposed = pins_in(repository, candidate.files) if accept else {}
     paths = []
     for name, pin in pins_in(repository, trusted.files).items():
-        amendments = [a for a in proposed.get(name, pin).amendments if a not in pin.amendments]
+        amendments = proposed.get(name, pin).amendments_since(pin)
         amended = {
             path for amendment in amendments for listed in amendment.changes.values() for path in listed
         }
@@ -106,7 +105,7 @@ def _overwritten(written: Files, restored: Files) -> Iterator[Finding]:
 
 def _amendments(trusted: Pin, proposed: Pin | None, is_accepted: bool) -> Iterator[Finding]:
     place = f"{manifest.FOLDER}/{trusted.name}"
-    new = [a for a in proposed.amendments if a not in trusted.amendments] if proposed else []
+    new = proposed.amendments_since(trusted) if proposed else []
     for amendment in new:
         owner = "" if trusted.allows(amendment) else f"; the owners are {', '.join(trusted.owners)}"
         effect = "accepted" if is_accepted else "it counts only with --accept-amendments"

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gates.findings import Finding
+from gates.formats.junit import Case
 from gates.proof.change.describe import CaseLocator, Change
 from gates.proof.runners import javascript
-from gates.proof.runners.suites import FIRST_CANARY, LAST_CANARY, SuiteRun
+from gates.proof.runners.suites import FAILING, FIRST_CANARY, LAST_CANARY, SuiteRun
 from gates.proof.runners.table import runner_of
 from gates.reports.wording import some
 
@@ -22,16 +23,20 @@ def plant(root: Path, paths: Iterable[str]) -> None:
 
 
 def has_failed(run: SuiteRun) -> bool:
-    return any(case.outcome in ("assertion", "error") for case in run.canaries)
+    return any(case.outcome in FAILING for case in run.canaries)
 
 
 def has_passed(run: SuiteRun) -> bool:
-    return any(case.outcome in ("passed", "flaky") for case in run.canaries)
+    return bool(_passed(run))
+
+
+def _passed(run: SuiteRun) -> list[Case]:
+    return [case for case in run.canaries if case.outcome in ("passed", "flaky")]
 
 
 def stopped_early(planted: SuiteRun, plain: SuiteRun) -> bool:
     """A runner that stops at a failure leaves out canaries, or the real tests that could disarm them."""
-    failed = [case.id for case in planted.canaries if case.outcome in ("assertion", "error")]
+    failed = [case.id for case in planted.canaries if case.outcome in FAILING]
     files_begun = sum(FIRST_CANARY in test for test in failed)
     files_ended = sum(LAST_CANARY in test for test in failed)
     return files_ended < files_begun or len(_tests_run(planted)) < len(_tests_run(plain))
@@ -43,9 +48,8 @@ def _tests_run(run: SuiteRun) -> set[str]:
 
 def tampering(candidate: SuiteRun, base: SuiteRun, change: Change, locator: CaseLocator) -> Finding | None:
     """`base` shows whether this suite's command lets a canary through at all."""
-    if has_passed(candidate):
-        canary = next(case for case in candidate.canaries if case.outcome in ("passed", "flaky"))
-        what = "passed"
+    if passed := _passed(candidate):
+        canary, what = passed[0], "passed"
     elif has_failed(base) and not has_failed(candidate) and candidate.cases and not candidate.unloaded:
         canary, what = base.canaries[0], "is reported on the base only"
     else:

@@ -6,11 +6,11 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
+from gates.proof.runners.suites import FAILING
 from gates.proof.verdicts import red
 from gates.proof.verdicts.compare import Cases, Evidence
 
 _POSITION = re.compile(r"(?<=[A-Za-z_])\d+(?=[-\]])")  # as in pytest's `style18-bold`
-_FAILING = ("assertion", "error")
 
 
 def renumbered(evidence: Evidence) -> Evidence:
@@ -34,12 +34,12 @@ def with_new_values(evidence: Evidence) -> Evidence:
     """
     spare = defaultdict(list)
     for test, case in evidence.candidate.items():
-        was_red = test in evidence.base and evidence.base[test].outcome in _FAILING
+        was_red = test in evidence.base and evidence.base[test].outcome in FAILING
         if was_red and test not in evidence.old and case.outcome == "passed":
             spare[red.family(test)].append(test)
     moves = {}
     for test, old in evidence.old.items():
-        if test not in evidence.candidate and old.outcome in _FAILING and spare[red.family(test)]:
+        if test not in evidence.candidate and old.outcome in FAILING and spare[red.family(test)]:
             moves[test] = spare[red.family(test)].pop(0)
     return _with_new_ids(evidence, moves)
 

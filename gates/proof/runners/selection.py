@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gates.proof.runners import pytest, vitest
-from gates.proof.syntax import trees
 
 PRELOAD = "prove.cjs"
 NOT_ASKED = "not in question"  # why pytest skips a test that is only listed
@@ -54,7 +53,7 @@ def plant(selection: Selection, root: Path, planted: Path) -> None:
         "stops_at_a_failure": selection.stops_at_a_failure,
     }
     (planted / "selection.json").write_text(json.dumps(request))
-    for path in filter(trees.is_script, selection.scripts if selection else ()):
+    for path in selection.scripts if selection else ():
         file_in_side = root / path
         if not file_in_side.is_file() or file_in_side.is_symlink():
             continue

@@ -11,7 +11,7 @@ from gates.findings import Finding, Severity, Verdict, finding_id
 from gates.formats.junit import Case
 from gates.proof.change.describe import CaseLocator
 from gates.proof.change.waivers import Waiver, how_to_write
-from gates.proof.results import TestVerdict
+from gates.proof.results import LOSSES, TestVerdict
 from gates.proof.settings import Declaration, Options
 from gates.proof.verdicts import red
 from gates.proof.verdicts.declarations import first_match
@@ -20,7 +20,6 @@ Cases = Mapping[str, Case]
 
 _VARYING = re.compile(r"0x[0-9a-f]{6,}|/(?:tmp|var/folders)/\S*|pytest-\d+")  # addresses and temporary paths
 _NOTHING = re.compile("None|undefined")
-_LOSSES = ("proof:vanished", "proof:skipped", "proof:weakened", "proof:edited")
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,7 @@ class Evidence:
     mutants: Mapping[str, Cases] = field(default_factory=dict)  # by patch
     flaky: frozenset[str] = frozenset()
     unasked: frozenset[str] = frozenset()  # the base did not have to run these
-    missed: Mapping[str, str] = field(
-        default_factory=dict
-    )  # by test, a break that only its old version notices
+    missed: Mapping[str, str] = field(default_factory=dict)  # by test, a break that it no longer notices
     replaced: Mapping[str, str] = field(default_factory=dict)  # by vanished test, one that does its work
     successors: frozenset[str] = frozenset()  # new tests that are old ones under another name
     unmeasured: frozenset[str] = frozenset()  # no break tells whether they kept their force
@@ -60,6 +57,10 @@ class Policy:
     def runs_everything(self) -> bool:
         """The base runs every test, and not only those in question."""
         return self.is_demanding or self.options.refactor or self.options.repeat > 1
+
+    def why_not_red(self, case: Case | None) -> str:
+        """Empty if it is red enough to prove something."""
+        return red.why_not_red(case, self.sources, strict=self.options.strict) if case else "it did not run"
 
     def excuses(self, accepted: Sequence[str], test: str, file: str | None) -> bool:
         return bool(first_match(accepted, test)) or any(waiver.covers(test, file) for waiver in self.waivers)
@@ -162,7 +163,7 @@ def _judge(test: str, evidence: Evidence, policy: Policy, how_red: str, has_red_
         sibling = Row("passed", "sibling", "beside a red case")
         return sibling if has_red_sibling else _proves_nothing(test, evidence, policy)
     if base and base.outcome == "error":
-        why = red.why_not_red(base, policy.sources, strict=policy.options.strict)
+        why = policy.why_not_red(base)
         reason = f"not red on the base ({why}), so it proves nothing: {red.headline(base)}"
         return Row("passed", "proves nothing", reason, "proof:wrong-red", "low")
     return Row("passed", "kept", "")
@@ -198,7 +199,7 @@ def _lost(status: str, reason: str) -> Row:
 def _excused(row: Row, test: str, file: str | None, policy: Policy) -> Row:
     """A lost test, or one that fails on both sides, passes if the user says so. Else the row says how."""
     options = policy.options
-    if row.rule in _LOSSES and row.verdict != "passed":
+    if row.status in LOSSES and row.verdict != "passed":
         if policy.excuses(options.accept_removed, test, file):
             return Row("passed", "accepted", f"{row.reason}; accepted", "proof:accepted", "low")
         advice = f"if that is meant, {policy.how_to_excuse('--accept-removed', test)}"
@@ -239,13 +240,7 @@ def _may_hide_a_failure(now: Case, earlier: list[Case], policy: Policy) -> str:
 def _proves_nothing(test: str, evidence: Evidence, policy: Policy) -> Row:
     declared = policy.declared.get(first_match(policy.declared, test) or "", Declaration())
     if declared.kills:
-        mutated = evidence.mutants.get(declared.kills, {}).get(test)
-        why = (
-            red.why_not_red(mutated, policy.sources, strict=policy.options.strict)
-            if mutated
-            else "it did not run"
-        )
-        if why:
+        if why := policy.why_not_red(evidence.mutants.get(declared.kills, {}).get(test)):
             return Row("failed", "survived", f"it is not red under {declared.kills}: {why}", "proof:survived")
         return Row("passed", "kills", f"it kills {declared.kills}")
     if declared.gap:
@@ -255,10 +250,8 @@ def _proves_nothing(test: str, evidence: Evidence, policy: Policy) -> Row:
     case = evidence.stub.get(test) or evidence.base.get(test)
     rule, reason = "proof:green-on-arrival", "green on arrival, so it proves nothing"
     if case is None or case.outcome != "passed":
-        why = (
-            red.why_not_red(case, policy.sources, strict=policy.options.strict) if case else "it did not run"
-        )
-        rule, reason = "proof:wrong-red", f"not red on the base ({why}), so it proves nothing"
+        rule = "proof:wrong-red"
+        reason = f"not red on the base ({policy.why_not_red(case)}), so it proves nothing"
     if policy.is_demanding:
         return Row(
             "failed", "proves nothing", f"{reason}; in proof.yaml, name a patch that it kills, or a gap", rule
@@ -294,18 +287,18 @@ def _may_use_stub(test: str, evidence: Evidence, policy: Policy) -> bool:
 def _how_red(test: str, evidence: Evidence, policy: Policy) -> str:
     """Empty if it was not."""
     strict, base, stub = policy.options.strict, evidence.base.get(test), evidence.stub.get(test)
-    if base and not red.why_not_red(base, policy.sources, strict=strict):
+    if base and not policy.why_not_red(base):
         return red.headline(base) or "an assertion failed"
     if stub and _may_use_stub(test, evidence, policy):
         # An emptied function returns nothing, and a test may trip over that before it asserts.
         trips = not strict and stub.cause == "exception" and bool(_NOTHING.search(red.headline(stub)))
-        if trips or not red.why_not_red(stub, policy.sources, strict=strict):
+        if trips or not policy.why_not_red(stub):
             return f"on the stub: {red.headline(stub)}"
     return ""
 
 
 def _shown(case: Case | None, policy: Policy, stub: Case | None) -> str:
-    if case and not red.why_not_red(case, policy.sources, strict=policy.options.strict):
+    if not policy.why_not_red(case):
         return "red"
     if stub:
         return "red (stub)"

@@ -36,7 +36,7 @@ def unprotected(
 def _pieces(
     repository: Repository, change: Change, paths: Sequence[str]
 ) -> Iterator[tuple[str, int | None, str, Files]]:
-    old, new = repository.read(change.base, paths), repository.read(change.candidate, paths)
+    old, new = change.old_and_new(repository, paths)
     for path in paths:
         if path not in old or path not in new or b"\0" in old[path] + new[path]:
             yield path, None, "the whole file", with_files_of(change.candidate, change.base, [path])

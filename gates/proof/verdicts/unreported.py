@@ -76,10 +76,10 @@ class UnreportedTests:
 
     def hidden_by_an_import(self, policy: Policy) -> Iterator[Judged]:
         """A file that the base cannot load reports no tests, so none of them can be seen to vanish."""
+        if not self._is_complete:
+            return
         ran = {(path, name[-1]) for path, name, _ in self._placed if name}
-        for path, content in self._repository.read(
-            self._change.base, self._unloaded if self._is_complete else ()
-        ).items():
+        for path, content in self._repository.read(self._change.base, self._unloaded).items():
             if path not in self._change.candidate:
                 lost = [path]
             elif (path, "") in ran:  # it still cannot be loaded, which has a row of its own
@@ -102,9 +102,8 @@ def _python_tests(path: str, content: bytes) -> Iterator[str]:
         is_suite = isinstance(node, ast.ClassDef) and (node.name.startswith("Test") or node.bases)
         members += getattr(node, "body", []) if is_suite else [node]
     for function in (member for member in members if isinstance(member, Function)):
-        if function.name.startswith("test") and "fixture" not in "".join(
-            map(ast.dump, function.decorator_list)
-        ):
+        is_fixture = any("fixture" in ast.dump(decorator) for decorator in function.decorator_list)
+        if function.name.startswith("test") and not is_fixture:
             yield function.name
 
 

@@ -42,9 +42,7 @@ class Side:
     with_canaries: tuple[str, ...] = ()  # the test files that get them
     suites: tuple[str, ...] = ()  # the default is all
     selection: Selection = field(default_factory=Selection)
-    edits: Mapping[str, bytes] = field(
-        default_factory=dict
-    )  # other content for some files: probes or a break
+    edits: Mapping[str, bytes] = field(default_factory=dict)  # by path, its text with probes or a break
     round: int = 0
     suspect_files: frozenset[Path] = frozenset()  # the ignored files in doubt that it gets
     is_watched: bool = False  # to learn which files it asks for

@@ -74,7 +74,7 @@ def _take(context: StepContext) -> Sequence[Result]:
             from gates.work.checks import domain
 
             return domain.take_review(context)
-        context.state.facts[context.step.into or context.step.name] = _FORMS[context.form or ""](context)
+        context.state.facts[context.step.answer_name] = _FORMS[context.form or ""](context)
     except InputError as error:
         return [judged("answer", [Finding("answer:invalid", str(error))])]
     return [Result("answer", "passed")]
@@ -143,7 +143,7 @@ def _checklist(context: StepContext) -> dict[str, Any]:
     checklist, document = read(context, Checklist)
     if len(checklist.items) > MOST_ITEMS:
         raise document.error(("items",), f"a checklist has at most {MOST_ITEMS} items; split the work")
-    so_far = context.state.facts.get(context.step.into or context.step.name, {})
+    so_far = context.state.facts.get(context.step.answer_name, {})
     items = [*so_far.get("items", ()), *checklist.items] if context.task.together else checklist.items
     return {"items": list(dict.fromkeys(filter(None, items)))}
 

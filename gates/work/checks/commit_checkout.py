@@ -13,16 +13,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from gates.catalog.model import STAGES, Entry
-from gates.engine.checkouts.snapshots import Repository
-from gates.engine.processes import Supervisor
 from gates.engine.run import run_entries
 from gates.findings import Finding, Result
-from gates.proof.runners.suites import read_suite
+from gates.proof.runners.suites import FAILING, read_suite
 from gates.proof.verdicts.red import headline
 from gates.repo import git
 from gates.reports import wording
 from gates.storage.files import write_atomically
-from gates.work.checks import suite_runs
+from gates.work.checks import hooks, suite_runs
 from gates.work.run import changes
 from gates.work.run.context import Rewritten, StepContext, Stop, require_ran
 from gates.work.worktrees import layout
@@ -37,12 +35,7 @@ def refusals(context: StepContext, tree: str, message: Path | None, left_out: Se
     scripts = [folder / name for name in _HOOKS if message and os.access(folder / name, os.X_OK)]
     if not scripts and not left_out:
         return []
-    with Supervisor() as supervisor:
-        repository = Repository(context.root, supervisor.scratch())
-        head = git.commit_of(context.root, "HEAD")
-        place = layout.lay_out(
-            repository, repository.commit(tree), head, supervisor.scratch(), context.catalog
-        )
+    with layout.temporary(context.catalog, lambda repository: repository.commit(tree)) as place:
         layout.share("runs", context.root, place.root)  # logs are read after the checkout has gone
         for script in scripts:
             assert message
@@ -76,11 +69,11 @@ def _hook(context: StepContext, place: Place, script: Path, message: Path) -> li
     result = replace(result, log=result.log and os.path.realpath(result.log))
     refusal = f"the project's {script.name} hook refused the commit"
     if script.name != "pre-commit" and context.step.answer != "text":
-        fix = "Commit the changes yourself and go on, or change the step's `commit` for the next run"
-        raise Stop("work:not-committed", f"{refusal}. {fix}:\n{wording.log_tail(result, 2000)}")
-    context.task.may_mend = context.task.may_mend or (
-        script.name == "pre-commit" and bool(context.step.green)
-    )
+        raise Stop(
+            "work:not-committed", f"{refusal}. {hooks.COMMIT_BY_HAND}:\n{wording.log_tail(result, 2000)}"
+        )
+    if script.name == "pre-commit" and context.step.green:
+        context.task.may_mend = True
     return [replace(result, findings=(Finding("work:hook", refusal),))]
 
 
@@ -100,7 +93,7 @@ def _take_rewrites(context: StepContext, place: Place, tree: str) -> None:
             and (place.root / path).is_file()
             and (context.root / path).is_file()
         ):
-            committed = changes.content(place.root, context.store, tree, {}, path)
+            committed = changes.in_commit(place.root, tree, path)
             content = changes.merged(context.content_now(path), committed, (place.root / path).read_bytes())
             if content is not None and content != context.content_now(path):
                 write_atomically(context.root / path, content, (context.root / path).stat().st_mode)
@@ -126,6 +119,6 @@ def _failures_alone(context: StepContext, place: Place) -> Iterator[str]:
         if run.fault:
             yield run.fault
         for test, case in suite_runs.without_marks(run).cases.items():
-            failed_anyway = test in accepted.cases and accepted.cases[test].outcome in suite_runs.FAILING
-            if case.outcome in suite_runs.FAILING and not failed_anyway:
+            failed_anyway = test in accepted.cases and accepted.cases[test].outcome in FAILING
+            if case.outcome in FAILING and not failed_anyway:
                 yield f"{test}: {headline(case)}"

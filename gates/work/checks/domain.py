@@ -51,7 +51,7 @@ def take_review(context: StepContext) -> Sequence[Result]:
     """The findings of a round's passes add up. A pass changes nothing, so the rules are as they were."""
     result = review.run(Project.of(context.catalog), context.answer_file).results[0]
     if result.verdict == "passed":
-        name = context.step.into or context.step.name
+        name = context.step.answer_name
         found = {
             kind: list(context.state.facts.get(name, {}).get(kind, ())) for kind in ("fixes", "gaps", "bugs")
         }
@@ -80,7 +80,7 @@ def _contract(context: StepContext, derived: Contract) -> Result:
         text = ", ".join(f"{procedure.name} ({procedure.status})" for procedure in layer)
         layers.append({"name": str(number), "text": text, "built": built})
     missing = sorted({name for procedure in derived.procedures for name in procedure.missing})
-    context.state.facts[context.step.into or context.step.name] = {
+    context.state.facts[context.step.answer_name] = {
         "sheet": str(file),
         "layers": layers,
         "missing": missing,

@@ -55,7 +55,7 @@ def survey(context: StepContext, changed: Sequence[str]) -> Iterator[Sequence[Re
         causes = "\n".join(wording.describe(f) for result in report.results for f in result.findings)
         raise Stop("work:unjudged", f"`{entry}` reached no verdict on the product:\n{causes}")
     items = [{"name": id_, "id": id_, "text": wording.describe(finding)} for id_, finding in found.items()]
-    context.state.facts[context.step.into or context.step.name] = {"items": items}
+    context.state.facts[context.step.answer_name] = {"items": items}
     yield [Result(entry, "passed", note=f"{len(items)} to fix")]
 
 

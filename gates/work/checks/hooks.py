@@ -12,6 +12,8 @@ from gates.findings import Result
 from gates.reports import wording
 from gates.work.run.context import GATES, StepContext, Stop, require_ran
 
+COMMIT_BY_HAND = "Commit the changes yourself and go on, or change the step's `commit` for the next run"
+
 
 def entries(context: StepContext) -> list[str]:
     """The pre-commit entries that the step's gate lacks. Rules that are newly written are not met yet."""
@@ -42,8 +44,9 @@ def on_commit(context: StepContext, index: Path, message: Path) -> Iterator[Resu
     results = _run(context, names, hook="commit-msg", message_file=str(message))
     if context.step.answer != "text" and (refused := [r for r in results if r.verdict != "passed"]):
         causes = "\n".join(wording.describe(finding) for result in refused for finding in result.findings)
-        fix = "Commit the changes yourself and go on, or change the step's `commit` for the next run"
-        raise Stop("work:not-committed", f"the workflow's commit message was refused. {fix}:\n{causes}")
+        raise Stop(
+            "work:not-committed", f"the workflow's commit message was refused. {COMMIT_BY_HAND}:\n{causes}"
+        )
     yield from results
 
 

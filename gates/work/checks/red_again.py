@@ -7,17 +7,13 @@ failed for lack of those.
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
-from gates.engine.checkouts.snapshots import Repository
-from gates.engine.processes import Supervisor
-from gates.engine.run import run_entries
 from gates.findings import Finding
 from gates.proof.runners.suites import FRESH
 from gates.proof.verdicts import red
-from gates.repo import git
 from gates.repo.digests import differing_keys
 from gates.repo.tree import Tree
 from gates.reports.wording import some
@@ -33,16 +29,16 @@ Contents = Mapping[str, bytes]  # by path; empty if there is no such file
 
 def check(context: StepContext, suite: Suite, record: Mapping[str, Any]) -> list[Finding]:
     """`record` is the suite's, from before its tests turned green."""
-    tests, before, at_red = record["red"], *map(context.store.load, (record["before_red"], record["at_red"]))
+    tests = record["red"]
+    before, at_red = context.store.load(record["before_red"]), context.store.load(record["at_red"])
     files = record["files"] if record.get("ran_alone") and _pass_alone(context, suite, record) else None
     if files and not record["has_stubs"]:
         return []
     sources = red.ProjectFiles(Tree(context.root, ".").files, suite.tests)
     for contents in _old_products(context, sources, before, at_red):
         with _checkout(context, contents) as place:
+            place.set_up(context.catalog)
             catalog = place.catalog(context.catalog)
-            if setup := catalog.settings("prove").setup:
-                run_entries(catalog, setup, place.request)
             cases = suite_runs.run_files(catalog, suite, place.request, files)[0].cases
         if any(test in cases and not red.why_not_red(cases[test], sources) for test in tests):
             return []
@@ -76,10 +72,8 @@ def _old_products(
     yield old
 
 
-@contextlib.contextmanager
-def _checkout(context: StepContext, contents: Contents) -> Iterator[layout.Place]:
-    with Supervisor() as supervisor:
-        repository = Repository(context.root, supervisor.scratch())
-        files = repository.written(repository.working_tree(), contents)
-        head = git.commit_of(context.root, "HEAD")
-        yield layout.lay_out(repository, files, head, supervisor.scratch(), context.catalog)
+def _checkout(context: StepContext, contents: Contents) -> AbstractContextManager[layout.Place]:
+    """The working tree, with these contents."""
+    return layout.temporary(
+        context.catalog, lambda repository: repository.written(repository.working_tree(), contents)
+    )

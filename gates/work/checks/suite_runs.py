@@ -21,8 +21,6 @@ from gates.work.guards import wip_marks
 from gates.work.run import changes
 from gates.work.run.context import StepContext, Suite, require_ran
 
-FAILING = ("assertion", "error")
-
 
 def run(context: StepContext, suite: Suite) -> tuple[SuiteRun, Result]:
     """The tests, and the entry's result. A gate that fails drops its state, and with it the record made here."""

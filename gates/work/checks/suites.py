@@ -17,12 +17,12 @@ from typing import Any
 
 from gates.findings import Finding, Result, judged
 from gates.formats import textfile
-from gates.proof.runners.suites import FRESH, SuiteRun
+from gates.proof.runners.suites import FAILING, FRESH, SuiteRun
 from gates.proof.verdicts import red
 from gates.repo import globs, tree
 from gates.repo.digests import digest
 from gates.reports import wording
-from gates.work.checks import batches, suite_runs
+from gates.work.checks import batches, red_green, suite_runs
 from gates.work.guards import old_tests, pinning, scope, wip_marks
 from gates.work.run import changes
 from gates.work.run.context import StepContext, Stop, Suite
@@ -74,7 +74,7 @@ def _baseline(context: StepContext, suite: Suite) -> Result:
         return Result(suite.name, "passed", needed=False)
     run = _complete(context, suite)
     _accept(context, suite, run)
-    failing = sum(case.outcome in suite_runs.FAILING for case in run.cases.values())
+    failing = sum(case.outcome in FAILING for case in run.cases.values())
     note = wording.counted(len(run.cases), "test")
     if failing:
         note += f", {failing} failing already"
@@ -151,7 +151,7 @@ def _red(context: StepContext, suite: Suite) -> Result:
 def _judge_red(context: StepContext, suite: Suite, before: SuiteRun, now: SuiteRun, ran: Result) -> Result:
     record = context.state.suites[suite.name]
     sources = red.ProjectFiles(tree.Tree(context.root, ".").files, suite.tests)
-    result = red.red_gate(before, now, sources)
+    result = red_green.red_gate(before, now, sources)
     result = replace(result, findings=tuple(map(_with_advice, result.findings)))
     cured = [t for t in record.get("red", ()) if t in now.cases and red.why_not_red(now.cases[t], sources)]
     findings = [Finding("proof:no-red", f"{test} was red, and no longer is; put it back") for test in cured]
@@ -192,9 +192,9 @@ def _passing(context: StepContext, suite: Suite, record: dict[str, Any]) -> Resu
     base, (now, ran) = suite_runs.loaded(context, record.get("base")), suite_runs.run(context, suite)
     if not record:  # with nothing to compare with, every test that runs must pass
         base = SuiteRun({test: case for test, case in now.cases.items() if case.outcome == "skipped"})
-    result = red.green_gate(base, now, record.get("red", ()))
+    result = red_green.green_gate(base, now, record.get("red", ()))
     result = _with(result, ran, _owed(record, base, now))
-    failing = sum(case.outcome in suite_runs.FAILING for case in now.cases.values())
+    failing = sum(case.outcome in FAILING for case in now.cases.values())
     _accept(context, suite, now)
     if ran.cached:
         result = replace(result, note=f"{result.note}, unchanged since", cached=result.verdict == "passed")

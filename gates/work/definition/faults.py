@@ -39,7 +39,7 @@ def _key_faults(
         yield ("name",), f"`{step.name}` is not one word; name the step with letters, digits, `-` and `_`"
     if any(step.name == other.name for other in earlier):
         yield ("name",), f"`{step.name}` is repeated; rename one"
-    if (step.answer or step.survey) and (step.into or step.name) in (*taken, *GIVEN):
+    if (step.answer or step.survey) and step.answer_name in (*taken, *GIVEN):
         yield ("name",), f"the answer of `{step.name}` would hide the value of that name; rename the step"
     if step.budget is not None and step.budget < 1:
         yield ("budget",), "a budget is a number of attempts, from 1 up"
@@ -78,7 +78,7 @@ def _reference_faults(
             continue
         for template in [written] if isinstance(written, str) else written:
             is_condition = key in ("when", "until", "batch", "needs")
-            used = [template.removeprefix("not ").strip()] if is_condition else braces.names_in(template)
+            used = [values.name_in(template)] if is_condition else braces.names_in(template)
             for name in used:
                 first, _, rest = name.partition(".")
                 if first not in names or (first == "layout" and rest not in catalog.layout):

@@ -61,6 +61,11 @@ class WorkflowStep(Shape):
         return bool(self.prompt or self.kind)
 
     @property
+    def answer_name(self) -> str:
+        """By which later steps know its answer."""
+        return self.into or self.name
+
+    @property
     def written_suite(self) -> str | None:
         return next((s for s in (self.red, self.adds_tests, self.dry_run) if s is not None), None)
 

@@ -22,9 +22,13 @@ def look_up(name: str, values: Values) -> Any:
     return found
 
 
+def name_in(condition: str) -> str:
+    return condition.removeprefix("not ").strip()
+
+
 def holds(conditions: Iterable[str], values: Values) -> bool:
     return all(
-        _is_set(look_up(condition.removeprefix("not ").strip(), values)) != condition.startswith("not ")
+        _is_set(look_up(name_in(condition), values)) != condition.startswith("not ")
         for condition in conditions
     )
 

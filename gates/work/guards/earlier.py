@@ -19,10 +19,7 @@ def lost(context: StepContext, changed: Iterable[str]) -> list[Finding]:
         mine = changes.kept(context.store, digest)
         if mine is None:
             continue
-        base, head = (
-            changes.content(context.root, context.store, ref, {}, path) or b""
-            for ref in (context.state.base, "HEAD")
-        )
+        base, head = (changes.in_commit(context.root, ref, path) for ref in (context.state.base, "HEAD"))
         if mine != head and is_undone(base, head, mine, context.content_now(path)):
             copy = context.store.path(digest[:64])
             message = f"the uncommitted work that was here before the run is gone; put it back from {copy}"

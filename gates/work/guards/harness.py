@@ -120,9 +120,8 @@ class Harness:
         context, steps = self._context, self._steps
         yield from context.texts(name for step in steps for name in (*step.gate, step.survey or ""))
         yield from (suite["command"] for suite in context.state.values["suites"].values())
-        if team := context.state.values.get(
-            "team"
-        ):  # its gates are named through lanes that are not known yet
+        # A team's gates are named through lanes that are not known yet.
+        if team := context.state.values.get("team"):
             for member in filter(None, (team["backend"], *team["clients"].values())):
                 yield from (*member["real_api"], *member["smoke"])
         if any(step.commit for step in steps):

@@ -42,16 +42,15 @@ def unfold(context: StepContext) -> None:
             following += steps_for(context, item)
         if step.together and step.steps[0].answer == "checklist":
             # The items of these answers add up, and those of an earlier round do not.
-            context.state.facts.pop(step.steps[0].into or step.steps[0].name, None)
+            context.state.facts.pop(step.steps[0].answer_name, None)
         if later:
             following.append(replace(task, items=later, turns=task.turns + 1))
     elif not step.until:
         following = _steps_of(task)
     elif not (task.turns and values.holds(step.until, context.values)):
+        # A round's passes add up, and rounds do not.
         for review in (inner for inner in model.walk(step.steps) if inner.answer == "review"):
-            context.state.facts.pop(
-                review.into or review.name, None
-            )  # a round's passes add up, and rounds do not
+            context.state.facts.pop(review.answer_name, None)
         this_round = replace(task, path=f"{task.path}[{task.turns + 1}]")
         following = [*_steps_of(this_round), replace(task, turns=task.turns + 1)]
     context.state.agenda = [*following, *context.state.agenda[1:]]
@@ -74,7 +73,7 @@ def insert(state: State, step: WorkflowStep, before: str, first: int, is_planned
     if step.name in {*names, *state.facts, *state.values} or not re.fullmatch(model.NAME, step.name):
         raise GatesError(f"`{step.name}` is taken, or is not a plain word; give the step another name")
     place = names.index(before, first)
-    certain = (task.step for task in state.agenda[place:] if not task.step.keys() & {"when", "when_changed"})
+    certain = (task.step for task in state.agenda[place:] if not task.is_conditional)
     if state.suites and not any("green" in step for step in certain):
         raise GatesError(f"no test would run after `{step.name}`; put it before an earlier step")
     later = state.agenda[place]

@@ -108,9 +108,9 @@ def in_head(root: Path, paths: Sequence[str]) -> set[str]:
     """Those of the paths that HEAD holds."""
     if not paths:
         return set()
-    questions = "".join(f"HEAD:./{path}\n" for path in paths if "\n" not in path)
+    asked = [path for path in paths if "\n" not in path]
+    questions = "".join(f"HEAD:./{path}\n" for path in asked)
     answers = git.text(root, "cat-file", "--batch-check=found", stdin=questions).split("\n")
-    asked = (path for path in paths if "\n" not in path)
     return {path for path, answer in zip(asked, answers, strict=False) if answer == "found"}
 
 
@@ -122,6 +122,11 @@ def content(root: Path, store: Store, commit: str, then: Snapshot, path: str) ->
     """The file when `then` was taken: empty if there was none, and None if it was not kept."""
     if path in then:
         return kept(store, then[path]) if then[path] else b""
+    return in_commit(root, commit, path)
+
+
+def in_commit(root: Path, commit: str, path: str) -> bytes:
+    """As a checkout would hold it. Empty if the commit has no such file."""
     try:
         return git.Call(root, "cat-file", "--filters", f"{commit}:{os.path.join('.', path)}").output()
     except git.GitError:

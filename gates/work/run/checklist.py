@@ -37,7 +37,7 @@ def summary(root: Path, run: State) -> dict[str, Any]:
 def document(root: Path, run: State, opened: Journal, last: int) -> dict[str, Any]:
     steps = [{"name": r["step"], "state": r["event"], "note": r["detail"]} for r in opened.ended(run, last)]
     for index, task in enumerate(run.agenda):
-        note = "if needed" if index and task.step.keys() & {"when", "when_changed"} and not task.turns else ""
+        note = "if needed" if index and task.is_conditional and not task.turns else ""
         note = f"{len(task.items)} more" if task.items else note
         steps.append(
             {"name": task.path, "state": "pending" if index or run.is_over else "current", "note": note}

@@ -82,7 +82,7 @@ class Engine:
     def deliver(self, order: Order) -> None:
         self.state.phase, self.state.order = "ordered", order.file.name
         self.state.orders += 1
-        self.record(order.step, "ordered", f"{order.file.name} sha256:{order.digest}")
+        self.record(order.step, "ordered", order.receipt)
 
     def hand_in(self, answer: str | None) -> None:
         """Work counts only for a step whose order was delivered."""

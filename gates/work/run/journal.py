@@ -40,6 +40,10 @@ class Task:
     together: bool = False  # it only reads, and may be done at the same time as its neighbours
     answer: str = ""  # names the file of its answer, if that was asked for ahead of its turn
 
+    @property
+    def is_conditional(self) -> bool:
+        return "when" in self.step or "when_changed" in self.step
+
 
 @dataclass(eq=False, repr=False)
 class State:
@@ -86,9 +90,7 @@ class State:
 
     # Work in other worktrees. See worktrees/.
     worktrees: str = ""  # the folder that holds them
-    arriving: dict[str, list[str]] = field(
-        default_factory=dict
-    )  # by path: old content, new kind, new content
+    arriving: dict[str, list[str]] = field(default_factory=dict)  # by path: old content, new kind and content
     arriving_commit: list[str] = field(default_factory=list)  # HEAD now, and the next HEAD
     lanes: list[str] = field(default_factory=list)  # the paths of those that are under way
     joined: list[str] | None = None  # the files of a join that has not landed yet

@@ -31,6 +31,11 @@ class Order:
     agent: Agent | None  # None if the step is a person's, or there is no roster
     for_person: bool
 
+    @property
+    def receipt(self) -> str:
+        """What the journal keeps of it."""
+        return f"{self.file.name} sha256:{self.digest}"
+
 
 def write(context: StepContext, name: str = "") -> Order:
     """`name` is for an order that is given ahead of its turn."""
@@ -46,10 +51,8 @@ def write(context: StepContext, name: str = "") -> Order:
         facts.append(f"Model: {agent.model} (tier {tier if tier in roster else 'default'})")
     sections = [f"## {title}\n\n{body.strip()}" for title, body in _sections(context) if body.strip()]
     text = "\n\n".join([f"# Work order: {context.task.path}", values.shown(facts), *sections]) + "\n"
-    file, content = (
-        context.folder / f"order-{name or context.state.orders + 1}.md",
-        text.encode(errors="backslashreplace"),
-    )
+    file = context.folder / f"order-{name or context.state.orders + 1}.md"
+    content = text.encode(errors="backslashreplace")
     write_atomically(file, content)
     answer = context.answer_file if context.form else None
     return Order(
@@ -75,7 +78,7 @@ def output(result: Result) -> str:
 def still_open(context: StepContext) -> str:
     """Why a group's `until` does not hold."""
     names = [
-        condition.removeprefix("not ")
+        values.name_in(condition)
         for condition in context.step.until
         if not values.holds([condition], context.values)
     ]

@@ -71,7 +71,11 @@ def begin_or_resume(
 
 def catalog_of(run: State, path: Path) -> Catalog:
     """The catalog as it was when the run began."""
-    content = Store(journal.folder_of(path.parent, run.folder)).get(run.catalog)
+    return catalog_from(Store(journal.folder_of(path.parent, run.folder)).get(run.catalog), path)
+
+
+def catalog_from(content: bytes, path: Path) -> Catalog:
+    """`content` is what `path` once held. While it still does, the catalog need not be validated again."""
     if path.is_file() and content == textfile.read(path):
         return loading.load(path.parent)
     from gates.catalog.parse import parse
@@ -127,6 +131,9 @@ def _require_files(
             raise GatesError(
                 f"there is no prompt `{step.kind}`; add {step.kind}.md to the folder in `work.prompts`"
             )
-    for path in ("", *(path for paths in settings.exemplars.values() for path in paths)) if example else ():
+    if not example:
+        return
+    exemplars = [path for paths in settings.exemplars.values() for path in paths]
+    for path in ("", *exemplars):
         if not os.path.exists(file := os.path.join(example, path)):
             raise GatesError(f"{file} does not exist; correct `work.example` or `work.exemplars`")

@@ -42,12 +42,11 @@ class Arrivals:
     def add(self, worktree: Worktree, paths: Iterable[str], overwrite: Iterable[str] = ()) -> list[str]:
         """Returns the paths whose changes clash with the user's, or with those that were added before."""
         context, given, clashes = self._context, worktree.given, []
+        in_the_checkout = context.state.left or {}
         for path in paths:
             theirs = Version.at(worktree.root / path)
             ours = self._versions.get(path) or Version.at(context.root / path)
-            is_as_given = path not in self._versions and (context.state.left or {}).get(path) == given.get(
-                path
-            )
+            is_as_given = path not in self._versions and in_the_checkout.get(path) == given.get(path)
             if is_as_given or ours == theirs:
                 self._versions[path] = theirs
                 continue

@@ -180,7 +180,7 @@ def _barrier(context: StepContext, finished: Sequence[_Finished], has_commits: b
     """Each lane passed without the others' work. This step judges the whole by what no later one will."""
     state, task = context.state, context.task
     later = [replace(context, task=each) for each in state.agenda[1:]]
-    certain = [each for each in later if not (each.step.when or each.step.when_changed)]
+    certain = [each for each in later if not each.task.is_conditional]
     next_one_pushes = bool(certain) and certain[0] is later[0] and bool(later[0].step.commit)
     pushes = has_commits and bool(state.values["push"]) and not next_one_pushes
 

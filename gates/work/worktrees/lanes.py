@@ -73,26 +73,21 @@ def run(engine: Engine, permits: Permits) -> list[Lane]:
     if fresh := [(lane, tasks) for lane, tasks in zip(lanes, steps, strict=True) if lane.state() is None]:
         files, ignored = bystanders.notice(context)
         with ThreadPoolExecutor() as pool:
-            for started in [
-                pool.submit(_lay_out, context, lane, tasks, files, ignored) for lane, tasks in fresh
-            ]:
-                started.result()
+            started = [pool.submit(_lay_out, context, lane, tasks, files, ignored) for lane, tasks in fresh]
+            for future in started:
+                future.result()
 
     request = json.dumps({**asdict(permits), "allow": state.allowed})
     with ThreadPoolExecutor(context.settings.parallel) as pool, Supervisor() as supervisor:
         stops = list(pool.map(lambda lane: _work(engine, supervisor, lane, request), lanes))
-    for lane, stop in sorted(zip(lanes, stops, strict=True), key=lambda pair: _passed_or_unjudged(pair[1])):
-        if stop:
-            finding = stop.findings[0]
-            message = f"in the worktree {lane.worktree.root}: {finding.message}"
-            state.failure = message
-            raise Stop(finding.rule, message, stop.verdict, **finding.context)
+    if stopped := [(lane, stop) for lane, stop in zip(lanes, stops, strict=True) if stop]:
+        failed = [(lane, stop) for lane, stop in stopped if stop.verdict == "failed"]
+        lane, stop = (failed or stopped)[0]
+        finding = stop.findings[0]
+        state.failure = f"in the worktree {lane.worktree.root}: {finding.message}"
+        raise Stop(finding.rule, state.failure, stop.verdict, **finding.context)
     state.failure = ""
     return lanes
-
-
-def _passed_or_unjudged(stop: Result | None) -> bool:
-    return stop is None or stop.verdict != "failed"
 
 
 def _lay_out(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import json
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,7 +13,9 @@ from gates.catalog.model import Catalog
 from gates.engine.checkouts import ignored
 from gates.engine.checkouts.checkout import Checkout, with_first
 from gates.engine.checkouts.snapshots import Files, Repository
+from gates.engine.processes import Supervisor
 from gates.engine.request import Request
+from gates.engine.run import run_entries
 from gates.proof.runners.suites import FRESH
 from gates.repo import git
 from gates.storage import state
@@ -32,6 +36,11 @@ class Place:
     def request(self) -> Request:
         return replace(FRESH, outside=self.variables)
 
+    def set_up(self, catalog: Catalog) -> None:
+        """Run `prove.setup`. If that fails, so does what needs it."""
+        if (proof := catalog.settings("prove")) and proof.setup:
+            run_entries(self.catalog(catalog), proof.setup, self.request)
+
 
 def lay_out(repository: Repository, files: Files, head: str, folder: Path, catalog: Catalog) -> Place:
     """It is a repository of its own, so nothing that is done there can move the user's branches."""
@@ -42,6 +51,15 @@ def lay_out(repository: Repository, files: Files, head: str, folder: Path, catal
     request = checkout.request(FRESH, found.venvs)
     _share_configuration(repository.top, checkout.top)
     return Place(checkout.top, checkout.root, str(checkout.planted), {**request.outside, **request.env})
+
+
+@contextlib.contextmanager
+def temporary(catalog: Catalog, files_of: Callable[[Repository], Files]) -> Iterator[Place]:
+    """A checkout of these files on the user's HEAD, which ends with the block."""
+    with Supervisor() as supervisor:
+        repository = Repository(catalog.root, supervisor.scratch())
+        head = git.commit_of(catalog.root, "HEAD")
+        yield lay_out(repository, files_of(repository), head, supervisor.scratch(), catalog)
 
 
 def hooks_folder(root: Path) -> Path:

@@ -53,7 +53,7 @@ def ask_together(engine: Engine) -> None:
 
     written = [(context, orders.write(context, f"ahead-{context.task.answer}")) for context in steps]
     for _, order in written:
-        engine.record(order.step, "ordered", f"{order.file.name} sha256:{order.digest}")
+        engine.record(order.step, "ordered", order.receipt)
         engine.progress.started(order.step, None)
     with ThreadPoolExecutor(seats) as pool:
         try:
