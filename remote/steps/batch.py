@@ -11,7 +11,6 @@ from gates.errors import nearest
 from gates.findings import Finding, Result, Verdict, finding_id, unjudged, worst
 from gates.formats import junit
 
-_RED = ("assertion", "error")
 _CUT_SHORT = 126  # from here up, an exit status means a missing program or a signal
 
 
@@ -29,9 +28,9 @@ def judge(ran: Result, report: Path, red: Sequence[str], green: Sequence[str]) -
     findings = [
         _finding("test:regression", case.id, f"{case.id} is red, and was not expected to be", case)
         for case in reading.cases
-        if case.outcome in _RED and case.id not in expected
+        if case.outcome in junit.FAILING and case.id not in expected
     ]
-    if ran.exit_status and not any(case.outcome in _RED for case in reading.cases):
+    if ran.exit_status and not any(case.outcome in junit.FAILING for case in reading.cases):
         findings.append(
             Finding("command:failed", f"no test failed, yet the exit status is {ran.exit_status}")
         )
@@ -42,10 +41,7 @@ def judge(ran: Result, report: Path, red: Sequence[str], green: Sequence[str]) -
 
 def _named(name: str, cases: Sequence[junit.Case]) -> list[junit.Case]:
     """A test goes by its id, by the end of it, or as pytest names it: `tests/test_a.py::Class::test`."""
-    address, bracket, parameters = name.partition("[")
-    file, *inner = address.split("::")
-    *classes, function = [file.removesuffix(".py").replace("/", "."), *inner]
-    dotted = f"{'.'.join(classes)}::{function}{bracket}{parameters}"
+    dotted = "::".join(junit.pytest_address(name))
     exact = [case for case in cases if case.id in (name, dotted)]
     return exact or [case for case in cases if case.id.endswith(f"::{name}")]
 

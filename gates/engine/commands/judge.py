@@ -83,7 +83,7 @@ def _by_report(step: Step, status: int, report: Path, root: Path) -> Result:
     from gates.formats import junit  # most commands write no report
 
     name, reading = step.name, junit.read(report, status)
-    red = [case for case in reading.cases if case.outcome in ("assertion", "error")]
+    red = [case for case in reading.cases if case.outcome in junit.FAILING]
     skipped = sum(case.outcome == "skipped" for case in reading.cases)
     counts = {"failed": len(red), "passed": len(reading.cases) - len(red) - skipped, "skipped": skipped}
     note = ", ".join(f"{count} {word}" for word, count in counts.items() if count)

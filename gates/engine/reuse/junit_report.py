@@ -7,6 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from gates.engine.reuse.records import Test
+from gates.formats.junit import pytest_address
 from gates.reports.wording import printable
 
 
@@ -19,7 +20,7 @@ def add_reused(report: Path, tests: Mapping[str, Test], prefix: str) -> None:
         ElementTree.SubElement(root, "testsuite", name="pytest", errors="0", failures="0")
     suite = next(root.iter("testsuite"))
     for test, recorded in tests.items():
-        group, name = _address(test, prefix)
+        group, name = pytest_address(printable(test), prefix)
         case = ElementTree.SubElement(
             suite, "testcase", classname=group, name=name, time=f"{recorded.seconds:.3f}"
         )
@@ -32,11 +33,3 @@ def add_reused(report: Path, tests: Mapping[str, Test], prefix: str) -> None:
     for counter, more in (("tests", len(tests)), ("skipped", skipped)):
         suite.set(counter, str(int(suite.get(counter, "0")) + more))
     ElementTree.ElementTree(root).write(report, encoding="utf-8", xml_declaration=True)
-
-
-def _address(test: str, prefix: str) -> tuple[str, str]:
-    """The class name and the name that pytest gives this id."""
-    path, bracket, parameters = printable(test).partition("[")
-    file, *inner = path.split("::")
-    *groups, name = [file.replace("/", ".").removesuffix(".py"), *inner]
-    return ".".join([prefix, *groups] if prefix else groups), name + bracket + parameters

@@ -1,6 +1,6 @@
 """The one reader of JUnit XML."""
 
-from gates.formats.junit.model import Case, Cause, Outcome, Reading
+from gates.formats.junit.model import FAILING, Case, Cause, Outcome, Reading, pytest_address
 from gates.formats.junit.report import read, summarise
 
-__all__ = ["Case", "Cause", "Outcome", "Reading", "read", "summarise"]
+__all__ = ["FAILING", "Case", "Cause", "Outcome", "Reading", "pytest_address", "read", "summarise"]

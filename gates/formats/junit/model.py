@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Outcome = Literal["passed", "assertion", "error", "skipped", "flaky", "no-tests", "no-report"]
+FAILING = ("assertion", "error")  # the outcomes of a red test
 
 # Why a test ended in `error`. An `invariant` is an assertion that failed outside the test's own file.
 Cause = Literal["", "exception", "invariant", "missing-name", "fixture", "load", "timeout", "exit", "unknown"]
@@ -30,3 +31,11 @@ class Reading:
     outcome: Outcome
     cases: tuple[Case, ...] = ()
     reason: str = ""
+
+
+def pytest_address(node_id: str, prefix: str = "") -> tuple[str, str]:
+    """The class name and the name under which pytest reports this test. `prefix` is its `--junit-prefix`."""
+    path, bracket, parameters = node_id.partition("[")
+    file, *inner = path.split("::")
+    *groups, name = [file.replace("/", ".").removesuffix(".py"), *inner]
+    return ".".join([prefix, *groups] if prefix else groups), name + bracket + parameters

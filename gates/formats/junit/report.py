@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ParseError
 from xml.parsers.expat import ExpatError
 
 from gates.formats.junit import limits
-from gates.formats.junit.model import Case, Outcome, Reading
+from gates.formats.junit.model import FAILING, Case, Outcome, Reading
 
 _SCRIPT = re.compile(r".*\.[cm]?[jt]sx?")
 _EMPTY_FILE = re.compile(
@@ -97,7 +97,7 @@ def _merged(earlier: Case, later: Case) -> Case:
 def _with_retries(cases: list[Case]) -> list[Case]:
     """`gotestsum --rerun-fails` lists each try by itself, and exits with 0 if the last one passed."""
     passed = {case.id for case in cases if case.outcome == "passed"}
-    retried = {case.id for case in cases if case.outcome in ("assertion", "error")} & passed
+    retried = {case.id for case in cases if case.outcome in FAILING} & passed
     flaky = [Case(test, "flaky", "it passed only on a retry") for test in sorted(retried)]
     return [*(case for case in cases if case.id not in retried), *flaky]
 
