@@ -23,7 +23,9 @@ _COMMIT_VARIABLES = frozenset(("GIT_AUTHOR_DATE", "GIT_AUTHOR_EMAIL", "GIT_AUTHO
 
 
 class GitError(GatesError):
-    pass
+    def __init__(self, message: str, git_status: int | None = None) -> None:
+        super().__init__(message)
+        self.git_status = git_status  # what git itself exited with
 
 
 def without_hook_variables(env: Mapping[str, str]) -> dict[str, str]:
@@ -47,8 +49,9 @@ class Call:
 
     def output(self, stdin: bytes = b"") -> bytes:
         out, err = self._process.communicate(stdin)
-        if self._process.returncode:
-            raise GitError(f"`git {' '.join(self._args)}` failed: {err.decode(errors='replace').strip()}")
+        if status := self._process.returncode:
+            said = err.decode(errors="replace").strip()
+            raise GitError(f"`git {' '.join(self._args)}` failed: {said}", status)
         return out
 
     def paths(self) -> list[str]:

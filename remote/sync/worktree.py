@@ -149,6 +149,6 @@ def _check_ignore(top: Path, names: Iterable[str]) -> list[tuple[str, str]]:
         fields = os.fsdecode(call.output(os.fsencode("\0".join(names)))).split("\0")
         return list(zip(fields[2::4], fields[3::4], strict=True))
     except git.GitError as error:
-        if str(error).endswith("failed: "):  # status 1 and no message: nothing is ignored
+        if error.git_status == 1:  # nothing is ignored
             return []
         raise

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gates.remote.sync import mirror
-from gates.remote.sync.worktree import UNSETTLED
+from gates.remote.sync.worktree import UNSETTLED, Worktree
 from tests.project import Project
 from tests.remote.rig import contents, rules
 
@@ -109,6 +109,11 @@ def test_ignored_files_stay_where_they_are_unless_listed(rig):
     kept = {".cache/.gitignore", ".cache/a", "build/cache", "new/y.log"}
     assert set(contents(rig.tree)) == {".gitignore", "catalog.yaml", "keep.log", *kept}
     assert not (rig.tree / "new/deep").exists()
+
+
+def test_what_git_says_in_passing_does_not_stop_a_sync(project, monkeypatch):
+    monkeypatch.setenv("GIT_TRACE", "1")
+    assert Worktree(project.root, b"", array("q"), ()).ignored(["made-on-the-box"]) == set()
 
 
 def test_submodules_travel_with_their_own_changes_and_rules(rig, tmp_path):
