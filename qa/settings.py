@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from gates.errors import suggestion
+from gates.repo.catalog_file import CATALOGS
 from gates.schema import Before, Duration, Shape, Texts, key, listed
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def catalog_here() -> Catalog:
     from gates.catalog import loading
     from gates.catalog.model import Catalog
 
-    return loading.load_if_any() or Catalog(Path.cwd() / loading.NAMES[0], Path.cwd(), {})
+    return loading.load_if_any() or Catalog(Path.cwd() / CATALOGS[0], Path.cwd(), {})
 
 
 def zone(name: Any) -> Any:

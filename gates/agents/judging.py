@@ -21,6 +21,7 @@ from gates.proof.change import trust
 from gates.proof.prove import prove
 from gates.proof.results import Proof
 from gates.proof.settings import Options
+from gates.repo.catalog_file import CATALOGS
 from gates.repo.digests import differing_keys
 from gates.repo.listing import Listing
 from gates.reports.wording import some
@@ -71,7 +72,7 @@ def judge(project: Project, start: Start) -> Verdict:
     # The proof runs below, on this session's work and not on the branch's.
     entries = [name for name in catalog.members(catalog.default) if catalog.entries[name].uses != "prove"]
     own = sorted({*differing_keys(start.files, project.scan(start.head)[0])}.intersection(changed))
-    edits = harness.edited(catalog, base, entries, [path for path in own if path not in loading.NAMES])
+    edits = harness.edited(catalog, base, entries, [path for path in own if path not in CATALOGS])
     work = _Work(project, start, base, catalog, entries, changed, own, edits)
     try:
         return _judged(work)
@@ -190,4 +191,4 @@ def _catalog_text(project: Project, start: Start, base: str) -> bytes:
     """From before the session. Empty if there was none."""
     if start.catalog is not None:
         return os.fsencode(start.catalog)
-    return next(filter(None, (changes.in_commit(project.root, base, name) for name in loading.NAMES)), b"")
+    return next(filter(None, (changes.in_commit(project.root, base, name) for name in CATALOGS)), b"")

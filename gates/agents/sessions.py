@@ -15,9 +15,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from gates.agents.verdicts import Verdict
-from gates.catalog import loading
 from gates.errors import Inconclusive
 from gates.repo import git
+from gates.repo.catalog_file import CATALOGS
 from gates.repo.digests import digest
 from gates.storage import state
 from gates.storage.files import locked, write_atomically
@@ -53,7 +53,7 @@ class Project:
     @property
     def catalog_path(self) -> Path:
         """It may be gone."""
-        paths = [self.root / name for name in loading.NAMES]
+        paths = [self.root / name for name in CATALOGS]
         return next(filter(Path.is_file, paths), paths[0])
 
     def head(self) -> str:

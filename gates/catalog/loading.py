@@ -1,4 +1,4 @@
-"""Find the catalog, and load it without pydantic or YAML when it has been validated before."""
+"""Load the catalog, without pydantic or YAML when it has been validated before."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from gates.errors import GatesError
 from gates.formats import textfile
+from gates.repo.catalog_file import find
 from gates.repo.stamps import stamps
 from gates.storage import state
 from gates.storage.files import write_atomically
@@ -19,20 +20,7 @@ from gates.storage.files import write_atomically
 if TYPE_CHECKING:
     from gates.catalog.model import Catalog
 
-NAMES = ("catalog.yaml", "catalog.yml")
 _COMPILED = "catalog.compiled"
-
-
-def find(start: Path | None = None) -> Path | None:
-    """The nearest catalog at or above `start`. The search ends at the top of the repository."""
-    start = (start or Path.cwd()).resolve()
-    for folder in (start, *start.parents):
-        for name in NAMES:
-            if (folder / name).is_file():
-                return folder / name
-        if (folder / ".git").exists():
-            break
-    return None
 
 
 def locate(start: Path | None = None) -> Path:

@@ -15,12 +15,13 @@ from gates.catalog.model import Catalog
 from gates.catalog.parse import parse
 from gates.errors import GatesError
 from gates.hosts import pipelines
+from gates.repo.catalog_file import CATALOGS
 from gates.reports.wording import printable
 from gates.storage.files import replacing
 
 _STATUSES = get_args(get_type_hints(Row)["status"])
 _WIDEST_NAME = 48
-_CATALOG = loading.NAMES[0]
+_CATALOG = CATALOGS[0]
 
 
 @click.command()
@@ -31,7 +32,7 @@ _CATALOG = loading.NAMES[0]
 def init(host: str | None, dry_run: bool) -> None:
     """Write a catalog from the checks that this project already runs. Nothing is overwritten."""
     root = Path.cwd()
-    is_kept = not dry_run and any((root / name).exists() for name in loading.NAMES)
+    is_kept = not dry_run and any((root / name).exists() for name in CATALOGS)
     is_done = is_kept and not host and all(_own_stub(root, name) for name in own_files.STUBS)
     proposal = Proposal() if is_done else discover.propose(root)
 

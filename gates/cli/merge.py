@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 from gates import plugins
-from gates.catalog import loading
 from gates.errors import GatesError, InputError, shown_path
 from gates.findings import EXIT_STATUS, Report, result_from, unjudged
 from gates.formats import jsonfile, textfile
+from gates.repo import catalog_file
 from gates.reports.output import Output, output_options
 from gates.reports.progress import Progress
 from gates.storage import state
@@ -30,7 +30,9 @@ def merge(paths: tuple[Path, ...], output: Output) -> None:
     A folder is searched for shards. The default is .gates/shards.
     """
     if not paths:
-        paths = ((catalog.parent if (catalog := loading.find()) else Path.cwd()) / state.FOLDER / "shards",)
+        paths = (
+            (catalog.parent if (catalog := catalog_file.find()) else Path.cwd()) / state.FOLDER / "shards",
+        )
     with output.terminal() as terminal:
         reports = list(_reports(paths, terminal))
     results = tuple(result for report in reports for result in report.results)

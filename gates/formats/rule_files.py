@@ -10,10 +10,10 @@ from pathlib import Path
 
 from gates.formats import textfile
 from gates.repo import globs
+from gates.repo.catalog_file import CATALOGS
 
 BASELINE = "baseline.json"  # in the rules folder
 _AGENT_FILES = ("/AGENTS.md", "/CLAUDE.md", ".mdc")  # how their paths end
-CATALOGS = ("catalog.yaml", "catalog.yml")
 KINDS = ("forbid", "forbid_text", "require", "verbatim", "uniform", "ast", "require_file", "require_change")
 _KIND = "|".join(kind.replace("_", "[_ ]") for kind in KINDS)
 _COLUMN = r"(?:.*\|)?[ \t*`]*(?:%s)[ \t*`]*(?:\||$)"

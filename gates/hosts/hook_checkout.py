@@ -19,6 +19,7 @@ from gates.findings import Finding, Result
 from gates.hosts import attended
 from gates.hosts.hook_subjects import Subject
 from gates.repo import git
+from gates.repo.catalog_file import CATALOGS
 from gates.reports.output import Output
 from gates.reports.wording import some
 from gates.storage import state
@@ -35,7 +36,7 @@ def run(
             catalog.root, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--"
         )
         checkout = Checkout(repository, files, head, supervisor.scratch(), branches=True)
-        if any(name in files for name in loading.NAMES):
+        if any(name in files for name in CATALOGS):
             catalog = loading.load(checkout.root, remember=False)
         names = catalog.hooked(stage)
         if only is not None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from gates.engine.checkouts.snapshots import Repository, with_files_of
 from gates.proof.change import waivers
 from gates.proof.change.describe import CaseLocator, Change, describe
-from gates.proof.change.kinds import CATALOGS
 from gates.proof.change.trust import ProofConfig, Version
 from gates.proof.change.waivers import Waiver
 from gates.proof.pins import check, manifest, restore
@@ -16,6 +15,7 @@ from gates.proof.settings import Options
 from gates.proof.verdicts import declarations
 from gates.proof.verdicts.compare import Policy
 from gates.proof.verdicts.red import ProjectFiles
+from gates.repo.catalog_file import CATALOGS
 from gates.repo.digests import differing_keys
 
 

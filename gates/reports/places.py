@@ -6,7 +6,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from gates.formats.rule_files import CATALOGS
+from gates.repo import catalog_file
+from gates.repo.catalog_file import CATALOGS
 
 
 @dataclass(frozen=True)
@@ -19,9 +20,7 @@ class Places:
     def here(cls) -> Places:
         above = [Path.cwd(), *Path.cwd().parents]
         top = next((folder for folder in above if (folder / ".git").exists()), None)
-        searched = above[: above.index(top) + 1] if top else above
-        candidates = [folder / name for folder in searched for name in CATALOGS]
-        catalog = next(filter(Path.is_file, candidates), (top or above[0]) / CATALOGS[0])
+        catalog = catalog_file.find() or (top or above[0]) / CATALOGS[0]
         return cls(top or catalog.parent, catalog.parent, catalog.name)
 
     def from_top(self, path: str) -> str:

@@ -10,6 +10,7 @@ from collections import Counter
 
 from gates.errors import InputError
 from gates.formats import rule_files, rulebook, textfile
+from gates.repo.catalog_file import CATALOGS
 from gates.repo.tree import Tree
 from gates.rules import book
 from gates.rules.baseline import entries
@@ -36,7 +37,7 @@ class Weakening:
     def loses_a_rule(self, path: str, before: bytes | None, now: bytes) -> bool:
         """A file such as AGENTS.md holds more than rules. The rest of it may change, and it may gain rules."""
         folder, name = posixpath.split(path)
-        if name in rule_files.CATALOGS and folder and before == b"":
+        if name in CATALOGS and folder and before == b"":
             return self._has_rules_below(folder)
         read_as = path if book.may_hold_rules(self._project, path) else self._links.get(path)
         if not read_as or rule_files.is_nested(self._project.root, read_as):

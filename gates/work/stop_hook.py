@@ -9,10 +9,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from gates.catalog import loading
 from gates.engine.commands.environment import AGENT_TASK
 from gates.errors import GatesError
 from gates.findings import Result
+from gates.repo import catalog_file
 from gates.reports import wording
 from gates.reports.progress import Progress
 from gates.reports.terminal import Terminal
@@ -38,7 +38,7 @@ def remind() -> None:
 
 
 def _remind() -> None:
-    path = loading.find()
+    path = catalog_file.find()
     if path is None or os.getenv(AGENT_TASK) or not state.has_database(path.parent):
         return
     with Terminal(sys.stderr) as terminal:

@@ -19,6 +19,7 @@ from gates.effects.runtime.harness import Harness
 from gates.effects.settings import settings_of
 from gates.errors import GatesError, Inconclusive, suggestion
 from gates.findings import Finding
+from gates.repo import catalog_file
 
 _NOWHERE = At(0, 0)
 
@@ -26,7 +27,7 @@ _NOWHERE = At(0, 0)
 @functools.cache
 def _about(module: Path) -> tuple[Path, bool]:
     """Its catalog, and whether it is a compiled spec."""
-    return loading.find(module.parent) or module.parent, compiler.is_ours(module)
+    return catalog_file.find(module.parent) or module.parent, compiler.is_ours(module)
 
 
 def prepared(module: Path, started: dict[Path, Effects]) -> Effects:

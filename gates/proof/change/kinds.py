@@ -6,10 +6,9 @@ import functools
 import re
 from collections.abc import Callable
 
-from gates.catalog import loading
 from gates.repo import globs
+from gates.repo.catalog_file import CATALOGS
 
-CATALOGS = loading.NAMES
 DOCS = (
     "**/*.{md,markdown,rst,adoc}",
     "{doc,docs,changelog.d,.changeset}/**",

@@ -11,9 +11,9 @@ from gates.catalog.parse import parse
 from gates.catalog.placeholders import in_path
 from gates.engine.checkouts.snapshots import Files, Repository
 from gates.errors import GatesError, InputError, suggestion
-from gates.proof.change.kinds import CATALOGS
 from gates.proof.settings import Options, Settings, Suite
 from gates.repo import git
+from gates.repo.catalog_file import CATALOGS
 
 _DEFAULT_BRANCHES = ("main", "master", "trunk", "develop")
 _WORKING_TREE = "the working tree"

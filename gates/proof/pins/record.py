@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from gates.catalog import loading
 from gates.errors import GatesError, Inconclusive
 from gates.proof.pins import check, manifest
 from gates.proof.pins.manifest import Amendment, Pin
 from gates.repo import git, globs
+from gates.repo.catalog_file import CATALOGS
 from gates.repo.tree import Tree
 from gates.storage import state
 from gates.storage.files import locked
@@ -28,7 +28,7 @@ _TEST_WORLD = {
         "**/{conftest.py,sitecustomize.py,spec_helper.rb,rails_helper.rb,setupTests.*,{jest,vitest}.setup.*}",
         "**/{fixtures,__fixtures__,__mocks__,__snapshots__,testdata}/**",
     ),
-    "catalog": loading.NAMES,
+    "catalog": CATALOGS,
     "CI": (
         ".github/workflows/*",
         ".gitlab-ci.yml",

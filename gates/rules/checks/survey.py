@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from gates.baseline import terms
 from gates.errors import GatesError, Inconclusive, suggestion
 from gates.findings import Finding
-from gates.formats.rule_files import CATALOGS
 from gates.formats.rulebook import Rule
 from gates.repo import globs
+from gates.repo.catalog_file import CATALOGS
 from gates.repo.tree import Tree
 from gates.rules import book
 from gates.rules.baseline import entries
