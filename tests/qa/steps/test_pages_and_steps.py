@@ -150,7 +150,8 @@ INCONCLUSIVE = {
     "no-agent": ("route: /\ninstructions: Look around.", ["agent:none"]),
     "blank": (BRIEFLY + "route: /blank", ["page:blank"]),
     "blank-not-see": (BRIEFLY + "route: /blank\nsteps: [not_see: Classified]", ["page:blank"]),
-    "hung": (BRIEFLY + "route: /stuck\nsteps: [click: Wait]", ["page:hung"]),
+    # Flows start in the order of their names, and this one's long wait should pass while the others run.
+    "a-hung-page": (BRIEFLY + "route: /stuck\nsteps: [click: Wait]", ["page:hung"]),
     "not-html": ("route: /api/items", ["page:not-html"]),
     "bad-selector": (FORM + "- click: {css: 'a[['}", ["step:not-run"]),
 }
