@@ -7,7 +7,8 @@ import re
 import shlex
 from typing import Any
 
-from gates.catalog.model import STAGES
+from gates.catalog.hook_ids import hook_id
+from gates.catalog.model import STAGES, Stage
 from gates.errors import InputError
 from gates.formats import yamlfile
 from gates.formats.yamlfile import Document
@@ -44,11 +45,11 @@ def _mappings(items: Any) -> list[dict[str, Any]]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _hook(stage: str, folder: str) -> dict[str, Any]:
+def _hook(stage: Stage, folder: str) -> dict[str, Any]:
     where = "" if folder == "." else f" --folder {shlex.quote(folder)}"
     find = 'PATH="$PATH:$(git config gates.bin || echo "$PWD/.venv/bin")"; exec gates "$@"'
     return {
-        "id": f"gates-{stage}" + ("" if folder == "." else "-" + re.sub(r"\W+", "-", folder)),
+        "id": hook_id(stage, folder),
         "name": "gates" if folder == "." else f"gates in {folder}",
         "entry": f"sh -c '{find}' -- hook {stage}{where}",
         "language": "system",

@@ -7,11 +7,11 @@ the commit leaves out something that changed during the run, the gates must pass
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from gates.catalog.hook_ids import hook_id
 from gates.catalog.model import STAGES, Entry
 from gates.engine.run import run_entries
 from gates.findings import Finding, Result
@@ -80,8 +80,7 @@ def _hook(context: StepContext, place: Place, script: Path, message: Path) -> li
 def _own_hooks(place: Place) -> str:
     """pre-commit's ids for the catalog's hook entries, which have run already."""
     folder = place.root.relative_to(place.top).as_posix()
-    suffix = "" if folder == "." else "-" + re.sub(r"\W+", "-", folder)
-    return ",".join(f"gates-{stage}{suffix}" for stage in STAGES)
+    return ",".join(hook_id(stage, folder) for stage in STAGES)
 
 
 def _take_rewrites(context: StepContext, place: Place, tree: str) -> None:

@@ -21,9 +21,9 @@ def entries(context: StepContext) -> list[str]:
     covered = context.catalog.closure([*context.texts(context.step.gate), *suites])
     return [
         name
-        for name, entry in context.catalog.entries.items()
-        if context.step.commit and "pre-commit" in entry.hooks and name not in covered
-        if not (entry.uses == "rules" and context.step.rules == "contract")
+        for name in context.catalog.hooked("pre-commit")
+        if context.step.commit and name not in covered
+        if not (context.catalog.entries[name].uses == "rules" and context.step.rules == "contract")
     ]
 
 
@@ -40,7 +40,7 @@ def on_commit(context: StepContext, index: Path, message: Path) -> Iterator[Resu
         staged = replace(entry, env={**entry.env, "GIT_INDEX_FILE": str(index)}, cache=False)
         catalog = replace(context.catalog, entries={**context.catalog.entries, name: staged})
         yield from _run(replace(context, catalog=catalog), [name])
-    names = [name for name, entry in context.catalog.entries.items() if "commit-msg" in entry.hooks]
+    names = context.catalog.hooked("commit-msg")
     results = _run(context, names, hook="commit-msg", message_file=str(message))
     if context.step.answer != "text" and (refused := [r for r in results if r.verdict != "passed"]):
         causes = "\n".join(wording.describe(finding) for result in refused for finding in result.findings)

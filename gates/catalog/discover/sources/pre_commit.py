@@ -9,6 +9,7 @@ from typing import Any
 from gates.catalog.discover import environments
 from gates.catalog.discover.model import Hook, Row, Task
 from gates.catalog.discover.project import Folder, listed, mapping
+from gates.catalog.hook_ids import hook_id
 from gates.formats import yamlfile
 
 CONFIG = ".pre-commit-config.yaml"
@@ -62,7 +63,7 @@ def hooks(folder: Folder) -> Iterator[Task | Row]:
             folder=folder.name,
             description="Run the hooks of .pre-commit-config.yaml on all files",
             # Or the gate's own hook would run the catalog from within the catalog.
-            env={"SKIP": f"gates-pre-commit,{_ON_A_BRANCH}"},
+            env={"SKIP": f"{hook_id('pre-commit', '.')},{_ON_A_BRANCH}"},
             hooks=tuple(map(_hook, on_commit)),
             is_default=True,
             labels=tuple(dict.fromkeys(f"pre-commit {hook.get('id')}" for hook in on_commit)),
