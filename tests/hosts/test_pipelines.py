@@ -37,3 +37,17 @@ def test_both_hosts_get_check_proof_and_journeys_and_nothing_is_overwritten(proj
     }
     for line in (github["check"]["steps"][-1]["run"], gitlab["gates:proof"]["script"][-1]):
         assert "warning" not in project.run("bash", "-c", line, env=env, expect=0).stderr
+
+
+@pytest.mark.parametrize(
+    ("pinned", "on_gitlab", "on_github"), [("v18.20\n", "18.20", "18.20"), ("lts/iron\n", "lts", "lts/iron")]
+)
+def test_both_hosts_install_the_node_that_the_project_pins(project, pinned, on_gitlab, on_github):
+    project.write("package.json", '{"scripts": {"lint": "eslint"}}')
+    project.write(".nvmrc", pinned)
+    project.gates("init", "--ci", "gitlab")
+    project.gates("init", "--ci", "github")
+    gitlab = yaml.safe_load(project.read(".gitlab-ci.yml"))
+    assert f"nodeenv --node={on_gitlab} /opt/node" in gitlab[".gates"]["before_script"]
+    steps = yaml.safe_load(project.read(".github/workflows/gates.yml"))["jobs"]["check"]["steps"]
+    assert steps[2]["with"] == {"node-version": on_github}

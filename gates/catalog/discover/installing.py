@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from gates.catalog.discover import environments
 from gates.catalog.discover.choosing.choice import INSTALLING_RUNNERS, Choice
@@ -55,7 +55,7 @@ def setup(choice: Choice) -> Setup:
             )
     return Setup(
         python="{}.{}".format(*environments.python_version(root)),
-        node=_node_version(root) if any(folder.package for folder in folders) else "",
+        node=_node_version(folders) if any(folder.package for folder in folders) else "",
         system_packages=("just",) if "just" in runners else (),
         commands=tuple(commands),
     )
@@ -99,8 +99,10 @@ def _node(folder: Folder) -> Iterator[str]:
     yield f"{manager} install"
 
 
-def _node_version(root: Folder) -> str:
-    major = re.match(
-        r"v?(\d+)", root.text(".nvmrc", ".node-version").strip() or root.run(["node", "-v"]).stdout
-    )
+def _node_version(folders: Sequence[Folder]) -> str:
+    """The one that the project pins, or else this machine's major version."""
+    pins = "\n".join(folder.text(".nvmrc", ".node-version") for folder in folders)
+    if pinned := re.search(r"(?m)^\s*v?(\d+(\.\d+)*|lts/[\w*]+)", pins):
+        return pinned[1]
+    major = re.match(r"v(\d+)", folders[0].run(["node", "-v"]).stdout)
     return major[1] if major else "lts/*"
