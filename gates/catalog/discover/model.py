@@ -11,7 +11,7 @@ Kind = Literal[
     "test", "check", "fix", "build", "coverage", "setup", "destructive", "endless", "plumbing", "unknown"
 ]
 COMPUTED = "$NOX_"  # starts what stands for an argument that a noxfile works out
-OTHER_VERSIONS = "the same commands on other versions; run it in CI"
+OTHER_VERSIONS = "the same commands on other versions"
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Command:
     folder: str = "."
     variables: tuple[str, ...] = ()  # each as NAME=VALUE
     under_coverage: bool = False
+    variant: str = ""  # that of its task
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Task:
     takes_args: bool = False
     is_default: bool = False  # its runner runs it when nothing is named, as tox does
     aside: str = ""  # why it cannot be in `check`
+    variant: str = ""  # what sets it apart from a task that runs the same command, such as older packages
     labels: tuple[str, ...] = ()  # its rows in the table, if it stands for several checks
 
     @property

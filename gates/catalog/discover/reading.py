@@ -61,6 +61,8 @@ class Reader:
                 self._add_script(reading, script, task.folder)
             for hook in task.hooks:
                 reading.commands += self._of_hook(hook, task.folder)
+            if task.variant:
+                reading.commands = [replace(command, variant=task.variant) for command in reading.commands]
             self._readings[task] = reading
         return self._readings[task]
 

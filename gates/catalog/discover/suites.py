@@ -50,7 +50,7 @@ def identity(command: Command) -> Hashable:
         computed = [word for word in args if COMPUTED in word and not re.fullmatch(_OUTPUT_FLAG, word)]
         selected = [word.rstrip("/") or word for word in selection(command)]
         args = [word for word in selected if word not in _WHOLE_SUITE] + computed
-    return command.folder, command.tool, tuple(args), command.variables
+    return command.folder, command.tool, tuple(args), command.variables, command.variant
 
 
 def selection(command: Command) -> list[str]:

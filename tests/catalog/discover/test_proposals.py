@@ -5,6 +5,8 @@ import json
 import os
 import re
 import shlex
+import sys
+import textwrap
 
 import pytest
 
@@ -423,3 +425,147 @@ def test_the_same_tox_commands_in_another_folder_are_another_check(project):
     settings = "[testenv]\ncommands = mypy .\n[testenv:a]\nchange_dir = a\n[testenv:b]\nchange_dir = b\n"
     project.write("tox.ini", f"[tox]\nenv_list = a, b\n{settings}")
     assert check_of(proposed(project)) == {"tox:a", "tox:b"}
+
+
+SESSIONS = """
+    import nox
+    import helpers
+    from helpers import links
+
+    def tried(session, *deps):
+        session.install(*deps)
+        session.run("pytest", *session.posargs)
+
+    @nox.session
+    def tests(session):
+        tried(session, ".")
+
+    @nox.session
+    def again(session):
+        tried(session, ".")
+
+    @nox.session
+    def oldest(session):
+        tried(session, ".", "attrs==20.1")
+
+    @nox.session
+    @nox.parametrize("django", ["4", "5"])
+    def frameworks(session, django):
+        tried(session, ".")
+
+    @nox.session
+    def slow(session):
+        session.install(".")
+        session.run("pytest", *(session.posargs or ["-m", "slow"]))
+
+    @nox.session
+    def types(session):
+        session.run("mypy")
+
+    @nox.session
+    def with_spelling(session):
+        session.run("mypy")
+        helpers.spell(session)
+
+    @nox.session
+    def with_links(session):
+        session.run("mypy")
+        links()
+
+    @nox.session
+    def with_assertion(session):
+        session.run("mypy")
+        assert open("VERSION").read()
+
+    @nox.session
+    def with_next(session):
+        session.run("flake8")
+        session.notify("extra")
+
+    @nox.session
+    def style(session):
+        session.run("flake8")
+
+    @nox.session
+    def spelling(session):
+        helpers.spell(session)
+
+    @nox.session(default=False)
+    def extra(session):
+        session.run("pylint")
+"""
+
+
+def test_a_session_that_cannot_be_shown_to_be_covered_stays_in_check(project):
+    project.write("test_a.py", A_TEST)
+    project.write("helpers.py", "def spell(session): ...\ndef links(): ...\n")
+    project.write("noxfile.py", "import sys\nsys.path.append('.')\n" + textwrap.dedent(SESSIONS))
+    proposal = proposed(project)
+    kept = "oldest frameworks slow with_spelling with_links with_assertion spelling style extra"
+    assert check_of(proposal) == {"test", *(f"nox:{name}" for name in kept.split())}
+    assert row(proposal, "nox tests") == row(proposal, "nox again") == "covered: by test"
+    assert row(proposal, "nox with_next") == "covered: by nox:style, nox:extra"
+    assert [name for name in hooks_of(proposal) if name in ("test", "nox:oldest", "nox:slow")] == ["test"]
+
+
+HERE = "py{}{}".format(*sys.version_info)
+
+
+def test_tox_environments_that_differ_in_more_than_the_python_are_each_in_check(project):
+    project.write("test_a.py", A_TEST)
+    project.write(
+        "tox.ini",
+        f"""
+        [tox]
+        env_list = {{py38,{HERE}}}{{,-pure,-old,-same,-next,-win}}, py38-legacy, lowest, pinned
+        [testenv]
+        deps =
+            py38: backport
+            old: attrs==20.1
+            next: attrs>99
+            legacy: six
+        set_env = pure: PURE = 1
+        ignore_outcome = next: true
+        platform = win: win32
+        commands = pytest
+        [testenv:lowest]
+        set_env = UV_RESOLUTION = lowest
+        [testenv:pinned]
+        deps = attrs==21.1
+        commands = pytest -q
+        """,
+    )
+    proposal = proposed(project)
+    assert check_of(proposal) == {"test", f"tox:{HERE}-pure", f"tox:{HERE}-old", "tox:lowest", "tox:pinned"}
+    assert hooks_of(proposal) == {"test": "pre-push"}
+    assert row(proposal, f"tox {HERE}") == "covered: by test"
+    assert row(proposal, f"tox {HERE}-next").endswith("tox lets it fail")
+    assert row(proposal, f"tox {HERE}-win").endswith("it is for another platform")
+    assert "other versions, and with legacy;" in row(proposal, f"tox {HERE}-matrix")
+
+
+def test_check_runs_the_ends_of_a_large_tox_matrix_and_the_table_names_the_rest(project):
+    deps = "".join(f"    dj{number}: django=={number}\n" for number in range(1, 6))
+    settings = f"[testenv]\ncommands = django-admin test\ndeps =\n{deps}"
+    project.write("tox.ini", f"[tox]\nenv_list = {HERE}-dj{{1,2,3,4,5}}\n{settings}")
+    proposal = proposed(project)
+    ends = [proposal.entries[name]["run"].split()[-1] for name in check_of(proposal)]
+    assert sorted(ends) == [f"{HERE}-dj1", f"{HERE}-dj5"]
+    assert row(proposal, f"tox {HERE}-dj3").endswith("`check` runs the first and last of these 5 variants")
+
+
+def test_a_sample_app_with_no_tests_does_not_keep_check_from_passing(project):
+    project.write("setup.py", "")
+    project.write("test_a.py", A_TEST)
+    project.write("sample/manage.py", "")
+    project.write("sample/shop/tests.py", "from django.test import TestCase\n")
+    assert check_of(proposed(project)) == {"test"}
+    project.write("sample/shop/tests.py", A_CASE)
+    assert check_of(proposed(project)) == {"test", "sample:test"}
+
+
+def test_a_workflow_from_another_repository_is_listed_as_left_out(project):
+    jobs = {"ci": {"uses": "org/shared/.github/workflows/node.yml@v1"}, "own": {"uses": "./.github/own.yml"}}
+    project.write(".github/workflows/ci.yml", json.dumps({"on": "pull_request", "jobs": jobs}))
+    rows = [(each.what, each.status) for each in proposed(project).rows]
+    assert rows == [("ci org/shared node.yml", "left out")]

@@ -19,7 +19,7 @@ def add(choice: Choice) -> None:
 
     for task in choice.survey.tasks:
         is_enforced = task.is_default or task in run_by_ci
-        why_not = task.aside or _why_no_check(task, read(task), is_enforced)
+        why_not = task.aside or _why_no_check(choice, task, is_enforced)
         choice.decide(task, why_not or ("" if is_enforced else _why_optional(choice, task, has_ci)))
     for step in steps.values():
         if _does_more_than_call(choice, step):
@@ -28,10 +28,10 @@ def add(choice: Choice) -> None:
         _add_parts(choice, chain)
 
 
-def _why_no_check(task: Task, reading: Reading, is_enforced: bool) -> str:
+def _why_no_check(choice: Choice, task: Task, is_enforced: bool) -> str:
     if task.runner == "pre-commit":
         return ""
-    kinds, by_name = reading.kinds, tools.kind_of_name(task.name)
+    kinds, by_name = choice.read(task).kinds, tools.kind_of_name(task.name)
     if "destructive" in kinds or by_name == "destructive":
         return "it deletes or publishes"
     if "endless" in kinds or (by_name == "endless" and not (is_enforced and "test" in kinds)):
@@ -43,8 +43,18 @@ def _why_no_check(task: Task, reading: Reading, is_enforced: bool) -> str:
         return "it reads the coverage of an earlier run"
     if kinds & {"test", "check"} or by_name == "check":
         return ""
+    if by_name == "unknown" and "unknown" in kinds and _is_chosen_default(choice, task):
+        return ""
     # A build that CI runs is a check too: it has to succeed.
     return "" if is_enforced and (by_name == "build" or "build" in kinds) else "it is not a check"
+
+
+def _is_chosen_default(choice: Choice, task: Task) -> bool:
+    """Where a noxfile chooses none, all its sessions are defaults, also one that raises the version."""
+    if task.runner == "nox" and task.is_default:
+        sessions = [each for each in choice.survey.tasks if each.runner == "nox" and not each.aside]
+        return not all(each.is_default for each in sessions)
+    return task.runner == "tox" and task.is_default
 
 
 def _why_optional(choice: Choice, task: Task, has_ci: bool) -> str:

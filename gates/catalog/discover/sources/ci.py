@@ -19,6 +19,7 @@ _ELSEWHERE = "CI runs it in another repository"
 _NEEDS_SERVICES = "it needs the services of its CI job"
 _ON_A_CHANGE = {"pull_request", "merge_group", "workflow_call"}
 _PREPARING_ACTION = r"^actions/|setup|cache|install|upload|download|toolchain|alls-green"
+_SHARED_WORKFLOW = r"(?P<repository>.+)/\.github/workflows/(?P<file>.+)@.+"
 _HOOK_ACTION = r"pre-commit/action|prek-action|pre-commit-uv"
 _COMPOUND = r"(?m)^\s*(if|for|while|case|cd|export|source|\w+=\S*$|\w+=\$\()\b|<<"
 _TASK_FROM_MATRIX = r"([^$]*)\$\{\{ *matrix\.([\w-]+) *\}\}"
@@ -69,6 +70,9 @@ def _github(file: str, workflow: dict[str, Any]) -> Iterator[Step | Row]:
             r"refs/tags|'tag'|'release'|'schedule'|\.labels", str(job.get("if"))
         ):
             continue
+        if shared := re.fullmatch(_SHARED_WORKFLOW, str(job.get("uses"))):
+            what = f"ci {shared['repository']} {shared['file']}"
+            yield Row(what, "left out", "a workflow of another repository; only CI runs it")
         default = mapping(job, "defaults", "run") or mapping(workflow, "defaults", "run")
         aside = _NEEDS_SERVICES if "services" in job else ""
         for step in map(mapping, listed(job.get("steps"))):

@@ -51,6 +51,8 @@ def _python(folder: Folder) -> Iterator[tuple[str, str, str]]:
 
 
 def _python_tests(folder: Folder) -> str | None:
+    if folder.name != "." and not _has_tests(folder):
+        return None  # as in a sample app, whose empty run would keep `check` from ever passing
     settings = folder.text(
         "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "conftest.py", "tests/conftest.py"
     )
@@ -72,6 +74,11 @@ def _python_tests(folder: Folder) -> str | None:
         if sources and all("unittest" in source and "pytest" not in source for source in sources):
             return _unittest(folder, tests)
     return _pytest(folder, tests)
+
+
+def _has_tests(folder: Folder) -> bool:
+    candidates = [file for file in folder.files if "test" in file and file.endswith(".py")]
+    return any("def test" in folder.text(file) for file in candidates)
 
 
 def _unittest(folder: Folder, tests: list[str]) -> str:
