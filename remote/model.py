@@ -13,6 +13,7 @@ from gates.schema import Duration, Prose, Shape, Texts, key
 STEPS = ("lock", "probe", "sync", "device", "install", "build", "run", "fetch", "unlock")
 ABOUT_THE_BOX = STEPS[:4]  # a failure of these says nothing about the code
 ON_THE_DEVICE = ("install", "build", "run")  # a job names an entry for each
+CUT_SHORT = 126  # from here up, an exit status means a missing program or a signal
 
 
 class BoxError(Inconclusive):

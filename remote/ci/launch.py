@@ -34,7 +34,6 @@ def run(link: Link, executor: Executor, echo: Echo, job: CiJob, patterns: Sequen
     if obstacles:
         result = Result(job.name, "inconclusive", obstacles)
     else:
-        result = executor.judged(
-            Step(job.name, Entry(timeout=job.timeout), frozenset()), status, None, reports
-        )
+        step = Step(job.name, Entry(timeout=job.timeout), frozenset())
+        result = executor.judged(step, status, None, reports, stage.cut_short)
     return replace(result, findings=(*result.findings, *job.left_out, *stage.findings))

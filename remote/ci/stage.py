@@ -55,6 +55,7 @@ class Stage:
     def __init__(self, link: Link, echo: Echo, timeout: float) -> None:
         self.link, self.echo, self.folder = link, echo, f"{link.scratch}/ci"
         self.findings: list[Finding] = []
+        self.cut_short: list[Finding] = []  # one for each step that did not finish
         self.artifacts: list[list[str]] = []  # the patterns of each, from the tree's top
         self._deadline = time.monotonic() + timeout
         self._container: Container | None = None

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
+import posixpath
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -105,22 +107,48 @@ class Executor:
         finally:
             self._echo.end_line()
 
-    def judged(self, step: Step, status: int | None, report: str | None, reports: Reports | None) -> Result:
-        """`report` is what `{report}` stood for, or the folder of `report: auto`. Only the tests have `reports`."""
-        link, order = self._link, self._order
+    def judged(
+        self,
+        step: Step,
+        status: int | None,
+        report: str | None,
+        reports: Reports | None,
+        cut_short: Sequence[Finding] = (),
+    ) -> Result:
+        """`report` is what `{report}` stood for, or the folder of `report: auto`. Only the tests have `reports`.
+
+        `cut_short` has a finding for each step of a CI job that did not finish.
+        """
+        link, order, root = self._link, self._order, self._checkout.catalog.root
+        ran_in = posixpath.normpath(f"{link.tree}/{self._checkout.place('.')}")
         ended = Exit(124, "timeout", []) if status is None else Exit(status, None, [])
+
+        def verdict(place: Path | None) -> Result:
+            result = judge.command(step, ended, place, 0, root, ran_in)
+            findings = [_with_remedy(finding, step, status, link) for finding in result.findings]
+            return replace(result, findings=(*findings, *cut_short), reports=())
+
         if not (report or (reports and reports.patterns)):
-            return judge.command(step, ended, None, 0, self._checkout.catalog.root)
+            return verdict(None)
         written = sorted(box_files.below(link, [report])) if report else []
         if reports and not written:
             written = [f"./{path}" for path in box_files.fresh(link, reports.patterns, reports.before)]
         with _downloaded(link, written, self._echo.secrets) as place:
-            result = replace(judge.command(step, ended, place, 0, self._checkout.catalog.root), reports=())
             if reports and (order.expect_red or order.expect_green):
                 from . import batch
 
-                return batch.judge(result, place, order.expect_red, order.expect_green)
-            return result
+                locate = functools.partial(judge.place_of, root=root, cwd=step.entry.cwd, ran_in=ran_in)
+                return batch.judge(verdict(place), place, order.expect_red, order.expect_green, locate)
+            return verdict(place)
+
+
+def _with_remedy(finding: Finding, step: Step, status: int | None, link: Link) -> Finding:
+    """The engine advises `gates doctor`, which looks for an entry's tools on this machine."""
+    if finding.rule != "command:not-found":
+        return finding
+    fault = f"{step.name} could not run a program on {link.name} (exit status {status})"
+    fix = "install it there, or in the job's image if it has one, or add its folder to the runner's `path`"
+    return replace(finding, message=f"{fault}; {fix}")
 
 
 @contextlib.contextmanager

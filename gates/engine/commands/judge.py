@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,15 +15,22 @@ from gates.findings import Finding, Result, finding_id, judged, unjudged, worst
 if TYPE_CHECKING:
     from gates.formats import junit
 
+    Locate = Callable[[junit.Case], tuple[str | None, int | None]]  # a test's file and line
+
 LINGERING = 2.0  # seconds between the report's last write and the exit
 _LISTED_TESTS = 200
 _SHELL_COULD_NOT_RUN = (126, 127)
 _NOTHING_PROVED = {"no-report": "report:missing", "no-tests": "report:no-tests"}
 
 
-def command(step: Step, ended: Exit, report: Path | None, finished: float, root: Path) -> Result:
-    """`report` is what `{report}` stood for, and `finished` the time at which the command ended."""
-    result = _verdict(step, ended, report, root)
+def command(
+    step: Step, ended: Exit, report: Path | None, finished: float, root: Path, ran_in: str = ""
+) -> Result:
+    """`report` is what `{report}` stood for, and `finished` the time at which the command ended.
+
+    `ran_in` is the root's folder on another machine, if the command ran there.
+    """
+    result = _verdict(step, ended, report, lambda case: place_of(case, root, step.entry.cwd, ran_in))
     remarks = []
     if report and report.is_file() and (idle := finished - report.stat().st_mtime) > LINGERING:
         message = f"{step.name} kept running for {idle:.1f}s after its last test; something was left open"
@@ -47,7 +55,7 @@ def was_cut_short(result: Result) -> bool:
     )
 
 
-def _verdict(step: Step, ended: Exit, report: Path | None, root: Path) -> Result:
+def _verdict(step: Step, ended: Exit, report: Path | None, locate: Locate) -> Result:
     name, status = step.name, ended.status
     if ended.aborted == "timeout":
         return judged(name, [Finding("command:timeout", f"{name} timed out after {step.entry.timeout:g}s")])
@@ -57,7 +65,7 @@ def _verdict(step: Step, ended: Exit, report: Path | None, root: Path) -> Result
         message = f"{name} could not run a program (exit status {status}); `gates doctor` names missing tools"
         return unjudged(name, "command:not-found", message)
     if report:
-        return _by_report(step, status, report, root)
+        return _by_report(step, status, report, locate)
     return judged(name, [_failed(name, status)] if status else [])
 
 
@@ -79,7 +87,7 @@ def _failed(name: str, status: int) -> Finding:
     return Finding("command:failed", f"{name} exited with status {status}", context={"exit_status": status})
 
 
-def _by_report(step: Step, status: int, report: Path, root: Path) -> Result:
+def _by_report(step: Step, status: int, report: Path, locate: Locate) -> Result:
     from gates.formats import junit  # most commands write no report
 
     name, reading = step.name, junit.read(report, status)
@@ -97,23 +105,28 @@ def _by_report(step: Step, status: int, report: Path, root: Path) -> Result:
             cause = _failed(name, status)
         else:
             cause = Finding("report:failed", f"{name} exited with 0, but its report is not a pass")
-        tests = [_red_test(case, root, step.entry.cwd) for case in red[:_LISTED_TESTS]]
+        tests = [_red_test(case, locate) for case in red[:_LISTED_TESTS]]
         return judged(name, [cause, *tests], note)
     rule = _NOTHING_PROVED.get(reading.outcome, "report:skipped")
     finding = Finding(rule, f"{name} proved nothing: {reading.reason or reading.outcome}")
     return Result(name, "inconclusive", (finding,), note=note)
 
 
-def _red_test(case: junit.Case, root: Path, cwd: str) -> Finding:
+def _red_test(case: junit.Case, locate: Locate) -> Finding:
     message = ": ".join(filter(None, (case.id, case.message.strip().partition("\n")[0][:300])))
-    path, line = _place(case, root, cwd)
+    path, line = locate(case)
     return Finding("test:failed", message, path=path, line=line, id=finding_id("test:failed", case.id))
 
 
-def _place(case: junit.Case, root: Path, cwd: str) -> tuple[str | None, int | None]:
+def place_of(case: junit.Case, root: Path, cwd: str, ran_in: str) -> tuple[str | None, int | None]:
     """From the project's root: where the test failed, or else where it begins."""
     for file, line in ((case.failed_in, case.failed_at), (case.file, case.line)):
-        path = (root / cwd / (file or "")).resolve()
-        if file and os.path.isfile(path) and path.is_relative_to(root.resolve()):
+        if not file:
+            continue
+        if ran_in and Path(file).is_relative_to(ran_in):
+            path = (root / Path(file).relative_to(ran_in)).resolve()
+        else:
+            path = (root / cwd / file).resolve()
+        if os.path.isfile(path) and path.is_relative_to(root.resolve()):
             return path.relative_to(root.resolve()).as_posix(), line
     return case.file, case.line

@@ -10,6 +10,7 @@ from typing import Any
 
 from gates.findings import Finding
 
+from ...model import CUT_SHORT
 from ...steps import device
 from ...sync import artifacts, box_files
 from ..model import PLAIN_SH, NotRun, Script, ignored, left_out
@@ -106,11 +107,19 @@ class _Job:
             ended = take[step.kind](step, scope, inputs) if step.kind in take else Ended()
         if limit and limit.is_spent:  # a composite's own step may have allowed it
             ended = replace(ended, status=STEP_TIMED_OUT)
+            self._note_cut_short(step, f"timed out after {limit.seconds:g}s")
+        elif ended.status >= CUT_SHORT and step.kind != "composite":
+            self._note_cut_short(
+                step, f"ended with status {ended.status}, as after a signal or a missing program"
+            )
         self.has_judged = (self.has_judged or step.kind in ("run", "emulator")) if counts else had_judged
         if ended.status and not counts:
             message = f"`{step.title}` exited with status {ended.status}, which `continue-on-error` allows"
             self._stage.findings.append(Finding("ci:allowed", message, "low"))
         return ended, counts
+
+    def _note_cut_short(self, step: Step, how: str) -> None:
+        self._stage.cut_short.append(Finding("ci:cut-short", f"`{step.title}` {how}", "medium"))
 
     def _script(self, step: Step, scope: Scope, inputs: Mapping[str, str]) -> Ended:
         text, shell, cwd = (scope.text(step.written, key) for key in ("run", "shell", "working-directory"))

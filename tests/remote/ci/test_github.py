@@ -137,6 +137,26 @@ def test_a_time_limit_is_for_the_whole_step(rig, step):
     assert "the step timed out after 0.48s" in rig.out
 
 
+@pytest.mark.parametrize(
+    ("later", "said"),
+    [
+        ("run: sleep 60, timeout-minutes: 0.002", "`More tests` timed out after 0.12s"),
+        ("run: sleep 60, timeout-minutes: 0.002, continue-on-error: true", "`More tests` timed out"),
+        ("run: kill -9 $$", "`More tests` ended with status 137"),
+    ],
+    ids=["timed out", "allowed", "killed"],
+)
+def test_a_step_that_is_cut_short_after_a_red_one_proves_no_expectation(rig, later, said):
+    rig.project.write(
+        "red", '<testsuite><testcase name="a"><failure message="assert 0"/></testcase></testsuite>'
+    )
+    steps = f"{{run: cp red junit.xml; exit 1}}, {{name: More tests, if: always(), {later}}}"
+    rig.project.write("ci.yml", f"jobs: {{e2e: {{steps: [{steps}]}}}}")
+    rig.job(ci=GITHUB, report=["junit.xml"])
+    result = rig.attempt("failed", expect_red=["a"])["run"]
+    assert "expect:unjudged" in rules(result) and said in messages(result)
+
+
 def test_a_setup_action_needs_its_tool_and_version_on_the_box(rig):
     rig.program("python", "echo Python 2.7.18")
     rig.program("python3.99", "echo '> Python 3.99.1'")

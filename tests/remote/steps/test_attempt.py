@@ -127,6 +127,12 @@ def test_doctor_names_what_the_box_lacks(rig, preset, lacking):
     assert [f["message"] for f in findings] == [f"box needs `{name}` on its PATH" for name in lacking]
 
 
+def test_a_program_that_the_box_lacks_is_to_be_installed_there(rig):
+    rig.job("no-such-tool")
+    [finding] = rig.attempt("inconclusive")["run"].findings
+    assert finding.rule == "command:not-found" and "the runner's `path`" in finding.message
+
+
 def test_status_survives_a_damaged_record(rig):
     rig.job()
     rig.workdir.mkdir()

@@ -105,6 +105,14 @@ def test_tests_of_one_name_are_numbered_in_the_order_of_their_reports(rig):
     rig.attempt(expect_red=["a #13"])
 
 
+def test_a_red_test_has_its_place_in_this_checkout(rig):
+    rig.project.write("app/test_cart.py", "def test_adds(): pass\ndef test_wraps(): assert 1 == 2\n")
+    rig.job(auto(f"{PYTEST} --tb=native", cwd="app"), RUNNER)  # its tracebacks have the box's whole paths
+    for order in ({}, {"expect_green": ["test_adds"]}):
+        finding = rig.attempt("failed", **order)["run"].findings[-1]
+        assert (finding.path, finding.line) == ("app/test_cart.py", 2)
+
+
 def test_another_entry_gets_no_reporters(rig):
     rig.job('echo "${GATES_OWNER_REPORTS-}${NODE_OPTIONS-}"; find .. -name "*.cjs"')
     rig.attempt()
