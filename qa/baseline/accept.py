@@ -11,8 +11,9 @@ from gates.baseline.terms import Terms
 from gates.errors import GatesError, suggestion
 
 from ..results import occurrences as rows_seen
+from ..results import surroundings
 from ..results.model import AppFinding, Fixed, FlowResult, Sighting
-from ..results.records import Rows
+from ..results.records import Rows, Surroundings
 from . import growing_lists, repeated, site_wide, wrappers
 from .baseline_file import EVERY_FLOW, Accepted, RowNames, SharedElement, named_rows, one_line
 
@@ -26,7 +27,7 @@ class _Part:
     flow: str  # the entry's
     finding: AppFinding
     is_wanted: bool  # to be accepted
-    growing: growing_lists.SoundRows
+    growing: growing_lists.Lists
     shared: Mapping[str, SharedElement]
 
 
@@ -70,7 +71,7 @@ def _parts(flows: Sequence[FlowResult], entries: Mapping[str, Accepted], ids: Co
         for finding in flow.findings:
             is_wanted = not finding.stops and (not ids or finding.id in ids)
             shown, growing = evidence[site_wide.shared_id(finding)], lists.get(finding.title, {})
-            split = site_wide.parts(finding, entries.get(finding.id), entries, shown)
+            split = site_wide.parts(flow.name, finding, entries.get(finding.id), entries, shown)
             if split.own:
                 parts.append(_Part(flow.name, split.own, is_wanted, growing, {}))
             if split.shared:
@@ -104,10 +105,12 @@ def _most(one: Sighting, other: Sighting) -> Sighting:
     counts = Counter(one.counts) | Counter(other.counts)
     elements: dict[str, Mapping[str, int]] = {}
     rows: dict[str, Mapping[str, Rows]] = {}
+    around: dict[str, Mapping[str, Surroundings]] = {}
     for cell in counts:
         elements[cell] = Counter(one.elements.get(cell, {})) | Counter(other.elements.get(cell, {}))
         rows[cell] = rows_seen.joined(one.rows.get(cell, {}), other.rows.get(cell, {}))
-    return Sighting(counts, _nonempty(elements), _nonempty(rows))
+        around[cell] = surroundings.joined(one.surroundings.get(cell, {}), other.surroundings.get(cell, {}))
+    return Sighting(counts, _nonempty(elements), _nonempty(rows), _nonempty(around))
 
 
 def _judged_cells(entry: Accepted, flows: Sequence[FlowResult], existing: Collection[str]) -> set[str]:
@@ -133,6 +136,7 @@ def _emptied(entry: Accepted | None) -> Accepted | None:
 def _lowered(entry: Accepted, judged_cells: Collection[str], seen: Sighting) -> Accepted:
     """Without what has been fixed, in each cell that the run judged."""
     growing = growing_lists.with_mended_rows(entry, seen) if judged_cells else entry.growing
+    seen = growing_lists.at_accepted_length(seen, entry)
     occurrences, elements, rows = dict(entry.occurrences), dict(entry.elements), dict(entry.rows)
     for cell in judged_cells:
         occurrences[cell] = min(occurrences[cell], seen.counts.get(cell, 0))
@@ -168,7 +172,7 @@ def _without_unused_marks(entry: Accepted) -> Accepted:
     marks = entry.marks
     return replace(
         entry,
-        growing={mark: sound for mark, sound in entry.growing.items() if mark in marks},
+        growing={mark: rows for mark, rows in entry.growing.items() if mark in marks},
         shared={mark: element for mark, element in entry.shared.items() if mark in marks},
     )
 
@@ -178,10 +182,10 @@ def _raised(entry: Accepted | None, part: _Part, terms: Terms) -> Accepted:
     flow, finding = part.flow, part.finding
     if not entry or not entry.describes(finding):
         entry = Accepted(finding.id, flow, finding.rule, finding.severity, one_line(finding.title), {})
-    entry = growing_lists.noted(entry, part.growing)
-    seen = growing_lists.without_added_rows(finding.sighting, entry)
+    has_grown = bool(growing_lists.spread(entry, finding.sighting))
+    entry = growing_lists.noted(entry, part.growing, finding.sighting)
+    seen = growing_lists.at_accepted_length(finding.sighting, entry)
     occurrences, elements, rows = dict(entry.occurrences), dict(entry.elements), dict(entry.rows)
-    has_grown = False
     for cell, count in seen.counts.items():
         unaccepted = entry.pair(cell, seen).unaccepted
         if count > entry.allowed(cell) or unaccepted:

@@ -39,15 +39,25 @@ def named_rows(seen: Sighting, cell: str) -> RowNames:
 
 
 @dataclass(frozen=True)
+class GrowingList(Shape):
+    """A list that flows add to, so that its faulty rows are not counted."""
+
+    sound: Count = key("How many of its rows are without the fault.")
+    sound_texts: tuple[str, ...] = key("The texts that tell those rows from the others.", ())
+
+
+@dataclass(frozen=True)
 class SharedElement(Shape):
-    """An element that several pages were seen to have, though no `header` or the like says so."""
+    """Where an element that several pages were seen to have is known."""
 
-    pages: tuple[str, ...] = key("The pages on which it was accepted.")
-    texts: tuple[str, ...] = key("On another page, it is known by one of these beside it.", ())
-    everywhere: bool = key("It is a fault of the whole page, and every audited page had it.", False)
+    pages: tuple[str, ...] = key("The pages on which it was accepted.", ())
+    texts: tuple[str, ...] = key("Elsewhere, it is known by one of these beside it.", ())
+    everywhere: bool = key("It is known on any page.", False)
+    not_in: tuple[str, ...] = key("The flows that did not show it. In them, only its texts count.", ())
 
-    def is_on(self, page: str, texts: Collection[str]) -> bool:
-        return self.everywhere or page in self.pages or not set(self.texts).isdisjoint(texts)
+    def is_on(self, flow: str, page: str, texts: Collection[str]) -> bool:
+        is_expected = flow not in self.not_in and (self.everywhere or page in self.pages)
+        return is_expected or not set(self.texts).isdisjoint(texts)
 
 
 @dataclass(frozen=True)
@@ -62,9 +72,7 @@ class Accepted(Shape):
     rows: dict[str, dict[str, dict[str, str]]] = key(
         "In each cell, for each mark in a list, the places and names of its rows.", {}
     )
-    growing: dict[str, Count] = key(
-        "For each mark in a list that grows as flows run, how many of its rows are without the fault.", {}
-    )
+    growing: dict[str, GrowingList] = key("For each mark in a list that flows add to, its sound rows.", {})
     shared: dict[str, SharedElement] = key(
         "For each mark that was seen on several pages, where it is known.", {}
     )
@@ -144,7 +152,10 @@ def load(path: Path) -> dict[str, Accepted] | None:
 
 
 def _sorted(value: Any) -> Any:
-    return {name: _sorted(value[name]) for name in sorted(value)} if isinstance(value, dict) else value
+    """Without the lists that are empty."""
+    if not isinstance(value, dict):
+        return value
+    return {name: _sorted(value[name]) for name in sorted(value) if value[name] != ()}
 
 
 def write(path: Path, accepted: Iterable[Accepted]) -> None:

@@ -22,11 +22,12 @@ from ..pictures.findings import CHANGED
 from ..results.model import AppFinding, Fixed, FlowResult, Problem
 from ..settings import Settings
 from . import baseline_file, growing_lists, site_wide, wrappers
-from .baseline_file import Accepted
+from .baseline_file import EVERY_FLOW, Accepted
 
 Caps = Mapping[str, int | None]  # a flow's `expected`
 _GRAVEST_FIRST = ("expired", "worse", "new", "known")  # the slack may let a new one through
 _FIX = "fix it, or run `gates qa accept`"
+_ACCEPT_ROWS = "flows add to this list, so fix it, or run `gates qa accept` to accept it at any length"
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ def policy(root: Path, settings: Settings, caps: Mapping[str, Caps]) -> Policy:
 
 def with_baseline(flow: FlowResult, policy: Policy) -> FlowResult:
     # What stopped the flow comes first, since the rest may only follow from it.
-    findings = tuple(sorted(with_statuses(flow.findings, policy), key=lambda finding: not finding.stops))
+    judged = with_statuses(flow.name, flow.findings, policy)
+    findings = tuple(sorted(judged, key=lambda finding: not finding.stops))
     fixed = _fixed(flow, policy)
     compared = replace(
         flow, findings=findings, exceeded=_over_caps(flow, policy), fixed=fixed, dropped=len(fixed)
@@ -81,18 +83,17 @@ def across_flows(flows: Sequence[FlowResult], policy: Policy) -> list[FlowResult
     return list(settled.values())
 
 
-def with_statuses(findings: Sequence[AppFinding], policy: Policy) -> list[AppFinding]:
-    """The findings are one flow's."""
+def with_statuses(flow: str, findings: Sequence[AppFinding], policy: Policy) -> list[AppFinding]:
     own = wrappers.followed(policy.accepted or {}, {finding.id: finding.sighting for finding in findings})
-    return [_with_status(finding, own.get(finding.id), policy) for finding in findings]
+    return [_with_status(flow, finding, own.get(finding.id), policy) for finding in findings]
 
 
-def _with_status(finding: AppFinding, entry: Accepted | None, policy: Policy) -> AppFinding:
+def _with_status(flow: str, finding: AppFinding, entry: Accepted | None, policy: Policy) -> AppFinding:
     if finding.rule == CHANGED:
         return replace(finding, status="new", why="blocks until the page is fixed, or its picture approved")
     if finding.stops:
         return replace(finding, status="new", why="is a failed step, which is never excused")
-    parts = site_wide.parts(finding, entry, policy.accepted or {})
+    parts = site_wide.parts(flow, finding, entry, policy.accepted or {})
     shared_entry = parts.shared and site_wide.entry_for(parts.shared, policy.accepted or {})
     if not parts.shared or not shared_entry:
         return _against(finding, entry, policy)
@@ -111,11 +112,7 @@ def _against(finding: AppFinding, entry: Accepted | None, policy: Policy) -> App
     if entry.has_expired(policy.today):
         why = f"was accepted until {entry.expires}; fix it, or accept it again by its id"
         return replace(finding, status="expired", why=why)
-    seen = growing_lists.without_added_rows(finding.sighting, entry)
-    growth, move = entry.growth(seen), entry.move(seen)
-    if growth or move:
-        how = " and ".join(filter(None, (growth, move)))
-        worse = replace(finding, status="worse", why=f"{how}; {_FIX}", is_moved=not growth)
+    if worse := _if_worse(finding, entry):
         return _showing_an_unaccepted_element(worse, entry)
     why = "is accepted"
     if entry.expires:
@@ -125,13 +122,27 @@ def _against(finding: AppFinding, entry: Accepted | None, policy: Policy) -> App
     return replace(finding, status="known", blocks=False, why=why)
 
 
+def _if_worse(finding: AppFinding, entry: Accepted) -> AppFinding | None:
+    seen = growing_lists.at_accepted_length(finding.sighting, entry)
+    growth, move = growing_lists.spread(entry, seen), None
+    if not growth:
+        growth, move = entry.growth(seen), entry.move(seen)
+    if not growth and not move:
+        return None
+    how = " and ".join(filter(None, (growth, move)))
+    if entry.flow == EVERY_FLOW:
+        how = f"is site-wide, and there it {how}"
+    remedy = _ACCEPT_ROWS if growing_lists.may_be_added_rows(entry, seen) else _FIX
+    return replace(finding, status="worse", why=f"{how}; {remedy}", is_moved=not growth)
+
+
 def _is_new(policy: Policy) -> str:
     return "is new, as there is no baseline" if policy.accepted is None else "is new"
 
 
 def _showing_an_unaccepted_element(finding: AppFinding, entry: Accepted) -> AppFinding:
     """Its first element may be an accepted one, so the report marks another, or none."""
-    seen = growing_lists.without_added_rows(finding.sighting, entry)
+    seen = growing_lists.at_accepted_length(finding.sighting, entry)
     unaccepted = {cell: entry.pair(cell, seen).unaccepted for cell in seen.elements}
     for spot in finding.spots:
         if spot.mark in unaccepted.get(spot.cell, ()):

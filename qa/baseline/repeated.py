@@ -1,15 +1,18 @@
-"""Elements that a site's pages have in common, though no `header`, `nav` or the like declares it.
+"""Which pages and flows have one and the same element.
 
-A mark alone does not show that: two pages' own forms may well be built alike. The text beside it must agree too.
+A mark alone does not show that. Two pages' own forms may well be built alike, and a header has other links for a
+member than for a visitor. The text beside the element decides.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
-from ..results.model import TIME_ZONE_RULE, AppFinding
+from ..results.model import TIME_ZONE_RULE, AppFinding, FlowResult
 from ..results.occurrences import SITE_WIDE, page_of
+from . import wrappers
 from .baseline_file import SharedElement, one_line
 
 _WHOLE_PAGE = "html"  # the mark of what a page lacks, such as a title
@@ -21,12 +24,13 @@ def observed(
 ) -> dict[str, SharedElement]:
     """Of one defect's findings, in any flows: by mark, the elements that several of the `audited` pages have.
 
-    `accepted` has the marks that are shared already.
+    No `header`, `nav` or the like declares those to be shared. `accepted` has the marks that are shared already.
     """
     texts: dict[str, dict[str, set[str]]] = {}  # by mark, then by page
     for finding in findings:
         for mark, beside in _texts_by_mark(finding).items():
-            texts.setdefault(mark, {}).setdefault(page_of(finding.title), set()).update(beside)
+            if not mark.startswith(SITE_WIDE):
+                texts.setdefault(mark, {}).setdefault(page_of(finding.title), set()).update(beside)
     shared = {}
     for mark, by_page in texts.items():
         is_lack_of_content = mark == _WHOLE_PAGE and not findings[0].rule.startswith(_ABOUT_THE_TAG)
@@ -42,10 +46,40 @@ def observed(
     return shared
 
 
-def marks_in(finding: AppFinding, shared: Mapping[str, SharedElement]) -> set[str]:
-    """Those of the finding's marks that are the `shared` elements."""
+def with_absences(
+    shared: Mapping[str, SharedElement],
+    findings: Sequence[AppFinding],
+    flows: Sequence[FlowResult],
+    accepted: Mapping[str, SharedElement],
+) -> dict[str, SharedElement]:
+    """The `shared` elements and the site-wide ones, with the flows that got through without them.
+
+    Should such a flow come to have a fault at that place, it may well be in another element.
+    """
+    flow_of = {finding.id: flow.name for flow in flows for finding in flow.findings}
+    texts: dict[str, set[str]] = {}
+    showing: dict[str, set[str]] = {}
+    for finding in findings:
+        for mark, beside in _texts_by_mark(finding).items():
+            texts.setdefault(mark, set()).update(beside)
+            showing.setdefault(wrappers.unwrapped(mark), set()).add(flow_of[finding.id])
+
+    finished = {flow.name for flow in flows if flow.completed and flow.pages}
+    elements = dict(shared)
+    for mark in texts.keys() - {_WHOLE_PAGE}:
+        earlier = accepted.get(mark)
+        without = finished.union(earlier.not_in if earlier else ()) - showing[wrappers.unwrapped(mark)]
+        if mark.startswith(SITE_WIDE) and texts[mark] and (without or earlier):
+            elements[mark] = SharedElement(texts=tuple(sorted(texts[mark])), everywhere=True)
+        if mark in elements:
+            elements[mark] = replace(elements[mark], not_in=tuple(sorted(without)))
+    return elements
+
+
+def recognised(flow: str, finding: AppFinding, shared: Mapping[str, SharedElement]) -> dict[str, bool]:
+    """For each of the finding's marks that a `shared` element has too, whether it is that element."""
     page, texts = page_of(finding.title), _texts_by_mark(finding)
-    return {mark for mark in texts.keys() & shared.keys() if shared[mark].is_on(page, texts[mark])}
+    return {mark: shared[mark].is_on(flow, page, texts[mark]) for mark in texts.keys() & shared.keys()}
 
 
 def joined(old: Mapping[str, SharedElement], new: Mapping[str, SharedElement]) -> dict[str, SharedElement]:
@@ -54,7 +88,8 @@ def joined(old: Mapping[str, SharedElement], new: Mapping[str, SharedElement]) -
     for mark in old.keys() & new.keys():
         pages = sorted({*old[mark].pages, *new[mark].pages})
         texts = sorted({*old[mark].texts, *new[mark].texts})
-        both[mark] = SharedElement(tuple(pages), tuple(texts), old[mark].everywhere and new[mark].everywhere)
+        everywhere = old[mark].everywhere and new[mark].everywhere
+        both[mark] = SharedElement(tuple(pages), tuple(texts), everywhere, new[mark].not_in)
     return both
 
 
@@ -63,8 +98,7 @@ def _texts_by_mark(finding: AppFinding) -> dict[str, set[str]]:
     if finding.rule != TIME_ZONE_RULE:
         for marks in finding.sighting.surroundings.values():
             for mark, around in marks.items():
-                if not mark.startswith(SITE_WIDE):
-                    texts.setdefault(mark, set()).update(map(one_line, around["texts"]))
+                texts.setdefault(mark, set()).update(map(one_line, around["texts"]))
     return texts
 
 

@@ -51,14 +51,16 @@ def evidence(flows: Sequence[FlowResult], accepted: Mapping[str, Accepted]) -> d
     for flow in flows:
         for finding in flow.findings:
             alike.setdefault(shared_id(finding), []).append(finding)
-    return {
-        name: Evidence(
+    shown = {}
+    for name, findings in alike.items():
+        shared_already = accepted[name].shared if name in accepted else {}
+        elements = repeated.observed(findings, audited, shared_already)
+        shown[name] = Evidence(
             sources=every_page.shared_sources(findings),
-            elements=repeated.observed(findings, audited, accepted[name].shared if name in accepted else ()),
+            elements=repeated.with_absences(elements, findings, flows, shared_already),
             own_marks=_of_one_page(findings, audited, accepted.get(name)),
         )
-        for name, findings in alike.items()
-    }
+    return shown
 
 
 def _of_one_page(findings: Sequence[AppFinding], audited: set[str], entry: Accepted | None) -> set[str]:
@@ -77,6 +79,7 @@ def _of_one_page(findings: Sequence[AppFinding], audited: set[str], entry: Accep
 
 
 def parts(
+    flow: str,
     finding: AppFinding,
     own_entry: Accepted | None,
     accepted: Mapping[str, Accepted],
@@ -89,14 +92,15 @@ def parts(
     name = shared_id(finding)
     held = set(map(source_of, own_entry.marks)) if own_entry else set()
     sources = {*every_page.accepted_sources(accepted.get(name)), *shown.sources}
-    on_several_pages = repeated.marks_in(finding, shown.elements)
-    if entry := entry_for(replace(finding, id=name, title=on_any_page(finding.title)), accepted):
-        on_several_pages |= repeated.marks_in(finding, entry.shared)
+    entry = entry_for(replace(finding, id=name, title=on_any_page(finding.title)), accepted)
+    known = repeated.joined(entry.shared if entry else {}, shown.elements)
+    is_that_element = repeated.recognised(flow, finding, known)
 
     def is_shared(mark: str) -> bool:
         source = source_of(mark)
-        is_around_content = mark.startswith(SITE_WIDE) and wrappers.unwrapped(mark) not in shown.own_marks
-        return (is_around_content or mark in on_several_pages or source in sources) and source not in held
+        if source in held or wrappers.unwrapped(mark) in shown.own_marks:
+            return False
+        return is_that_element.get(mark, mark.startswith(SITE_WIDE) or source in sources)
 
     seen = finding.sighting
     shared = _only(seen, is_shared)

@@ -17,6 +17,7 @@ T = TypeVar("T")
 
 REFERENCE = re.compile(r"\$(\$)?\{([^{}]*)\}")
 TODAY = re.compile(r"today(?:([+-][0-9]{1,5}))?(?::(.+))?")
+UNIQUE = re.compile(r"q0[0-9a-f]{8}")  # any value of `${unique}`
 _ENVIRONMENT = re.compile(r"env[.:](\w+)|([A-Z][A-Z0-9_]*)")
 
 

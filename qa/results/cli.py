@@ -104,7 +104,7 @@ def findings(
 def _rows() -> tuple[list[_Row], int]:
     """Every finding, the open and the gravest first, and the number of runs."""
     catalog = catalog_here()
-    settings: Settings = catalog.settings("qa") or Settings()
+    settings = Settings.of(catalog)
     if not state.has_database(catalog.root):
         return [], 0
     with history.database(catalog.root) as connection:
@@ -125,8 +125,11 @@ def _statuses(tracked: Sequence[TrackedFinding], policy: compare.Policy) -> dict
         if each.cells:
             finding = AppFinding(each.id, each.rule, each.severity, each.title, "", sighting=each.sighting)
             by_flow.setdefault(each.flow, []).append(finding)
-    judged = [finding for findings in by_flow.values() for finding in compare.with_statuses(findings, policy)]
-    return {finding.id: finding.status or "new" for finding in judged}
+    statuses: dict[str, str] = {}
+    for flow, findings in by_flow.items():
+        for finding in compare.with_statuses(flow, findings, policy):
+            statuses[finding.id] = finding.status or "new"
+    return statuses
 
 
 def _as_data(row: _Row) -> dict[str, Any]:

@@ -60,7 +60,7 @@ class Surroundings(TypedDict):
     """What the page shows around the faulty elements of one mark."""
 
     peers: int  # the most elements that bore the mark at once, faulty or not
-    is_data: bool  # rows with the mark were seen to come or go, or to hold what the flow had typed
+    is_data: bool  # a faulty row holds what a flow has typed
     texts: list[str]  # beside the elements. Empty for those that the page declares to be its own content.
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from ..flows.values import UNIQUE
 from .occurrences import Element
 from .records import Surroundings
 
@@ -18,21 +19,26 @@ def of(faulty: Sequence[Element], entered: Collection[str]) -> dict[str, Surroun
     return {
         mark: {
             "peers": max(element.peers for element in group),
-            "is_data": any(not element.row_texts.isdisjoint(entered) for element in group),
+            "is_data": any(_is_typed(text, entered) for element in group for text in element.row_texts),
             "texts": _first(element.text_near for element in group),
         }
         for mark, group in groups.items()
     }
 
 
+def _is_typed(text: str, entered: Collection[str]) -> bool:
+    """A `${unique}` gives away what any flow typed, in this run or an earlier one."""
+    return text in entered or bool(UNIQUE.search(text))
+
+
 def joined(earlier: Mapping[str, Surroundings], later: Mapping[str, Surroundings]) -> dict[str, Surroundings]:
-    """Of two audits of one page. The code is the same in both, so a list that has another length is data."""
+    """Of two audits of one page."""
     both = {**earlier, **later}
     for mark in earlier.keys() & later.keys():
         one, other = earlier[mark], later[mark]
         both[mark] = {
             "peers": max(one["peers"], other["peers"]),
-            "is_data": one["is_data"] or other["is_data"] or one["peers"] != other["peers"],
+            "is_data": one["is_data"] or other["is_data"],
             "texts": _first([*one["texts"], *other["texts"]]),
         }
     return both

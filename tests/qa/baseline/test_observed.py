@@ -6,7 +6,13 @@ from dataclasses import replace
 import pytest
 
 from gates.qa.baseline import baseline_file
+from gates.qa.flows.values import Values
+from gates.qa.results import surroundings
+from gates.qa.results.occurrences import Element
+from gates.reports.secrets import Secrets
 from tests.qa.sightings import DESK, PHONE, accepting, judged, record, seen
+
+PHONE_IN_TOKYO = replace(PHONE, zone="Asia/Tokyo")
 
 
 def statuses(*records, **policy):
@@ -27,8 +33,7 @@ def listed(faulty, of, cell=PHONE, flow="flow", mark="ul li button", **rest):
 @pytest.mark.parametrize(
     "accepted_run",
     [
-        [listed(1, of=3), listed(2, of=4, cell=DESK)],
-        [listed(1, of=3), listed(2, of=4, flow="other")],
+        [listed(1, of=3), listed(2, of=4, cell=PHONE_IN_TOKYO)],
         [listed(1, of=3, is_data=True)],
     ],
 )
@@ -45,10 +50,21 @@ def test_rows_that_flows_add_are_not_counted_and_a_fault_that_spreads_is(accepte
     assert statuses(listed(7, of=9, mark="ul li button:2"), accepted=accepted) == ["worse"]
 
 
-def test_each_row_of_a_list_that_was_not_seen_to_change_counts():
-    accepted = accepting(listed(2, of=2), listed(1, of=2, cell=DESK))
+@pytest.mark.parametrize(
+    "other_view",
+    [listed(1, of=2, cell=DESK), listed(1, of=1, cell=DESK), listed(3, of=3, flow="other")],
+    ids=["as long", "on a wider screen", "for a member"],
+)
+def test_each_row_of_a_list_that_the_same_steps_leave_as_long_counts(other_view):
+    accepted = accepting(listed(2, of=2), other_view)
     assert statuses(listed(3, of=3), accepted=accepted) == ["worse"]
-    assert statuses(listed(3, of=3, is_data=True), accepted=accepted) == ["worse"]
+    (typed,) = judged(listed(3, of=3, is_data=True), accepted=accepted)[0].findings
+    assert typed.context["blocks"] and "to accept it at any length" in typed.context["why"]
+
+
+def test_a_run_with_fewer_added_rows_leaves_the_file_as_it_is():
+    accepted = accepting(listed(4, of=5, is_data=True))
+    assert accepting(listed(2, of=3, is_data=True), old=accepted) == accepted
 
 
 def test_added_rows_excuse_no_other_viewport():
@@ -56,11 +72,27 @@ def test_added_rows_excuse_no_other_viewport():
     assert statuses(listed(2, of=2, cell=DESK), accepted=accepted) == ["worse"]
 
 
-def test_a_mended_row_of_a_growing_list_pays_for_no_other():
-    def fruit(faulty, sound):
-        rows = {"ul li button": {"faulty": faulty, "sound": sound}}
-        return listed(len(faulty), of=len(faulty) + len(sound), is_data=True, rows=rows)
+def fruit(faulty, sound):
+    rows = {"ul li button": {"faulty": faulty, "sound": sound}}
+    return listed(len(faulty), of=len(faulty) + len(sound), is_data=True, rows=rows)
 
+
+@pytest.mark.parametrize("added", [{}, {"3": "Fig"}, {"3": "Fig", "4": "Date"}])
+def test_added_rows_hide_no_spread_to_a_row_that_was_sound(added):
+    accepted = accepting(fruit({"2": "Pear", "3": "Kiwi"}, ["Apple"]))
+    spread = fruit({"1": "Apple", "2": "Pear", **added}, ["Lime", "Plum"])
+    (finding,) = judged(spread, accepted=accepted)[0].findings
+    assert finding.context["blocks"] and finding.context["why"].startswith('has spread to the row "Apple"')
+    assert statuses(spread, accepted=accepting(spread, old=accepted)) == ["known"]
+
+
+def test_the_stripes_of_a_list_move_when_a_row_is_added_above():
+    accepted = accepting(fruit({"1": "Pear", "3": "Kiwi"}, ["Apple", "Lime"]))
+    longer = fruit({"1": "Fig", "3": "Apple", "5": "Lime"}, ["Pear", "Kiwi"])
+    assert statuses(longer, accepted=accepted) == ["known"]
+
+
+def test_a_mended_row_of_a_growing_list_pays_for_no_other():
     accepted = accepting(fruit({"1": "Pear", "2": "Kiwi"}, ["Apple"]))
     assert statuses(fruit({"2": "Kiwi", "3": "Apple"}, ["Pear"]), accepted=accepted) == ["worse"]
     mended = fruit({"2": "Kiwi", "4": "Fig"}, ["Pear", "Apple"])
@@ -92,6 +124,22 @@ def test_an_element_that_two_pages_have_beside_the_same_text_is_accepted_once(tm
     assert accepting(record(), record(flow="other"), old=accepted) == {}
 
 
+@pytest.mark.parametrize("mark", ["site-wide nav a", "div a"])
+def test_a_visitors_link_excuses_no_members_link_at_its_place(mark, tmp_path):
+    visitor, member = on_pages(mark, {"/": "Join", "/cart": "Join"}), record(flow="other", pages=("/",))
+    accepted = accepting(visitor, member)
+    baseline_file.write(path := tmp_path / "baseline.json", accepted.values())
+    assert baseline_file.load(path) == accepted == accepting(visitor, member, old=accepted)
+
+    profile = on_pages(mark, {"/": "Profile"}, flow="other")
+    assert statuses(profile, accepted=accepted) == ["new"]
+    assert statuses(profile, accepted=accepting(visitor, old=accepted)) == ["new"]
+    assert statuses(profile, accepted=accepting(visitor, profile, old=accepted)) == ["known"]
+    logged_out = on_pages(mark, {"/": "Join"}, flow="other")
+    reworded, new_flow = on_pages(mark, {"/": "Sign up"}), on_pages(mark, {"/": "Bob"}, flow="new")
+    assert statuses(logged_out, reworded, new_flow, accepted=accepted) == ["known"] * 3
+
+
 @pytest.mark.parametrize("texts", [{"/": "Shop", "/cart": "Cart"}, {"/": "", "/cart": ""}, {"/": "Shop"}])
 def test_but_not_one_that_is_only_built_alike(texts):
     assert {entry.flow for entry in accepting(on_pages("div a", texts)).values()} == {"flow"}
@@ -113,6 +161,17 @@ def test_a_fault_of_the_whole_page(rule, sound_pages, same_layout, other_layout)
         for page, status in (({"/new": "Shop"}, same_layout), ({"/admin": "Admin"}, other_layout)):
             assert statuses(on_pages("html", page, flow="new", rule=rule), accepted=accepted) == [status]
         assert statuses(wider, accepted=accepted) == ["known", "known"]
+
+
+def test_only_typed_text_in_a_row_makes_it_data_to_one_cell():
+    def around(text, peers=1):
+        row = Element("li a", None, peers=peers, row_texts=frozenset([text]))
+        return surroundings.of([row], entered=["Buy milk"])
+
+    by_another_flow = f"Ticket {Values('UTC', None, Secrets()).unique} created"
+    assert around("Buy milk")["li a"]["is_data"] and around(by_another_flow)["li a"]["is_data"]
+    before_and_after_more = surroundings.joined(around("Shipping"), around("Shipping", peers=3))
+    assert not before_and_after_more["li a"]["is_data"]
 
 
 ADD = """route: /
