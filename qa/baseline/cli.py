@@ -40,7 +40,7 @@ def accept(ids: tuple[str, ...], folders: tuple[Path, ...], reason: str | None, 
     catalog = catalog_here()
     if folders:
         return approval.accept_from(catalog.root, folders, ids)
-    settings: Settings = catalog.settings("qa") or Settings()
+    settings = Settings.of(catalog)
     path, given = catalog.root / settings.baseline, terms.Terms(terms.today(), ids, reason, expires)
     reports = last_runs.reports(catalog, path, may_run_entries=not ids)
     flows = [flow for report in reports for flow in document.flows_of(report)]

@@ -173,14 +173,10 @@ class PageChecks:
     async def _was_loading(self, audited: PageState, moment: _Moment) -> bool:
         """Let what is under way end. If the page then is another, axe saw a state that nobody stays on."""
         session, finder, timeout = self._users.current, self._finder, self._users.timeout
-        frame, following = session.page.main_frame, moment.next_target
-
-        async def is_idle() -> bool:
-            return not await inpage.call(frame, "isBusy")
-
+        following = moment.next_target
         if following:
             await finder.until_page(lambda: targets.is_present(session.page, *following))
-        if audited.page not in self._stays_busy and not await finder.until_page(is_idle):
+        if audited.page not in self._stays_busy and not await finder.until_page(finder.is_idle):
             self._stays_busy.add(audited.page)
         # Before an action, a longer timer may be what takes its target away, such as an Undo button.
         await session.await_timers(timeout if moment.is_end else min(timeout, READ_PATIENCE))

@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from gates.formats.junit import FAILING
 from gates.proof.breaks import finding
 from gates.proof.breaks.model import Break
 from gates.proof.narrowing import SuiteTest, TestFiles
 from gates.proof.runners.selection import Selection, TestRef
-from gates.proof.runners.suites import FAILING
 from gates.proof.syntax import trees
 from gates.proof.worktrees.sides import Runs, Side, Sides, passing
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gates.findings import Finding
-from gates.formats.junit import Case
+from gates.formats.junit import FAILING, Case
 from gates.proof.change.describe import CaseLocator, Change
 from gates.proof.runners import javascript
-from gates.proof.runners.suites import FAILING, FIRST_CANARY, LAST_CANARY, SuiteRun
+from gates.proof.runners.suites import FIRST_CANARY, LAST_CANARY, SuiteRun
 from gates.proof.runners.table import runner_of
 from gates.reports.wording import some
 

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from gates.proof.runners.suites import FAILING
+from gates.formats.junit import FAILING
 from gates.proof.verdicts import red
 from gates.proof.verdicts.compare import Cases, Evidence
 

@@ -16,7 +16,6 @@ from gates.reports import wording
 
 CANARY = "gates_canary"  # in the id of every test that was planted to fail
 FIRST_CANARY, LAST_CANARY = "first_planted", "last_planted"  # in the ids of those around a file's others
-FAILING = ("assertion", "error")  # outcomes
 FRESH = Request(cache="off", warm=False, history=False, keep_going=True)
 _CUT_SHORT = ("command:timeout", "command:not-found", "command:not-run", "service:down", "gate:crashed")
 
@@ -50,7 +49,7 @@ class SuiteRun:
 
     @property
     def has_failures(self) -> bool:
-        return any(case.outcome in FAILING for case in self.cases.values())
+        return any(case.outcome in junit.FAILING for case in self.cases.values())
 
     @property
     def unloaded(self) -> list[Case]:

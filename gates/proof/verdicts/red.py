@@ -8,9 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
-from gates.formats.junit import Case
+from gates.formats.junit import FAILING, Case
 from gates.formats.junit.stacks import BUILT
-from gates.proof.runners.suites import FAILING
 from gates.repo import globs
 
 # These belong to the tests wherever they lie.

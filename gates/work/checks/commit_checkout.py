@@ -15,7 +15,8 @@ from gates.catalog.hook_ids import hook_id
 from gates.catalog.model import STAGES, Entry
 from gates.engine.run import run_entries
 from gates.findings import Finding, Result
-from gates.proof.runners.suites import FAILING, read_suite
+from gates.formats.junit import FAILING
+from gates.proof.runners.suites import read_suite
 from gates.proof.verdicts.red import headline
 from gates.repo import git
 from gates.reports import wording

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from gates.findings import Finding, Result, Verdict, finding_id
-from gates.formats.junit import Case
-from gates.proof.runners.suites import FAILING, SuiteRun
+from gates.formats.junit import FAILING, Case
+from gates.proof.runners.suites import SuiteRun
 from gates.proof.verdicts.red import ProjectFiles, headline, why_not_red
 
 

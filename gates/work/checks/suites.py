@@ -17,7 +17,8 @@ from typing import Any
 
 from gates.findings import Finding, Result, judged
 from gates.formats import textfile
-from gates.proof.runners.suites import FAILING, FRESH, SuiteRun
+from gates.formats.junit import FAILING
+from gates.proof.runners.suites import FRESH, SuiteRun
 from gates.proof.verdicts import red
 from gates.repo import globs, tree
 from gates.repo.digests import digest
