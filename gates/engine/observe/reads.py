@@ -25,14 +25,21 @@ _PYTESTS_LOCK = "pytest-of-*/*/.lock"
 _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]+\b")
 
 
+def _caches() -> list[str]:
+    """The folders outside the project in which tools keep files for themselves."""
+    npm = os.getenv("npm_config_cache") or os.getenv("NPM_CONFIG_CACHE") or "~/.npm"
+    npm_logs = f"{npm}/_logs"  # the rest of its folder holds the programs that `npx` runs
+    users = os.getenv("XDG_CACHE_HOME") or "~/.cache"
+    return [users, "~/Library/Caches", npm_logs, "/run", str(watching.INSIDE)]
+
+
 class Places:
     """Gives the paths in notes the names that `Reads` has for them."""
 
     def __init__(self, root: Path, top: Path, began_ns: int) -> None:
         self._root, self._top, self._began_ns = str(root), f"{top}/", began_ns
         self._temporary = os.path.realpath(tempfile.gettempdir()) + "/"
-        caches = (os.getenv("XDG_CACHE_HOME") or "~/.cache", "~/Library/Caches", "/run", str(watching.INSIDE))
-        self._caches = tuple(os.path.realpath(os.path.expanduser(folder)) + "/" for folder in caches)
+        self._caches = tuple(os.path.realpath(os.path.expanduser(folder)) + "/" for folder in _caches())
         self._real = functools.cache(os.path.realpath)
         self._is_tools = functools.cache(self._belongs_to_a_tool)
 

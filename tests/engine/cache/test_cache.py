@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -108,6 +109,17 @@ def test_a_tools_cache_is_no_input_where_git_ignores_it_file_by_file(project):
     assert hit(project)
     project.write("src/without_source.pyc", "")
     assert not hit(project)
+
+
+def test_another_use_of_npm_leaves_a_hit(project, monkeypatch, tmp_path):
+    monkeypatch.setenv("npm_config_cache", str(project.root.parent / "npm"))
+    monkeypatch.setenv("npm_config_update_notifier", "false")
+    (tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))  # npm is outside it
+    project.write("package.json", '{"scripts": {"lint": "true"}}')
+    cached(project, "npm run lint")
+    subprocess.run(["npm", "run", "lint"], cwd=project.root, check=True)
+    assert hit(project)
 
 
 def test_inputs_that_match_nothing_are_never_cached(project):
