@@ -8,8 +8,11 @@ from hypothesis import HealthCheck, settings
 from gates.repo.git import HOOK_VARIABLES
 from tests.project import BIN, REPOSITORY, Project
 
-# Loading these would take a quarter of each of the sample projects' runs of pytest.
-UNUSED_BY_SAMPLES = ("hypothesispytest", "django", "anyio", "platformdirs", "timeout")
+# Loading these would take half of each of the sample projects' runs of pytest. A test that needs one names it.
+UNUSED_BY_SAMPLES = (
+    *("hypothesispytest", "django", "anyio", "platformdirs", "timeout"),
+    *("asyncio", "xdist", "xdist.looponfail", "pytest_cov"),
+)
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

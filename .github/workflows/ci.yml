@@ -5,6 +5,9 @@ on:
     branches: [main]
   pull_request:
 
+env:
+  PYTHON: python3  # the one that each job sets up
+
 permissions:
   contents: read
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 
 import pytest
@@ -112,13 +111,14 @@ def test_a_tools_cache_is_no_input_where_git_ignores_it_file_by_file(project):
 
 
 def test_another_use_of_npm_leaves_a_hit(project, monkeypatch, tmp_path):
-    monkeypatch.setenv("npm_config_cache", str(project.root.parent / "npm"))
+    monkeypatch.setenv("npm_config_cache", str(tmp_path / "npm"))
     monkeypatch.setenv("npm_config_update_notifier", "false")
     (tmp_path / "temporary").mkdir()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "temporary"))  # npm is outside it
     project.write("package.json", '{"scripts": {"lint": "true"}}')
+    project.run("npm", "run", "lint", expect=0)
     cached(project, "npm run lint")
-    subprocess.run(["npm", "run", "lint"], cwd=project.root, check=True)
+    project.run("npm", "run", "lint", expect=0)
     assert hit(project)
 
 

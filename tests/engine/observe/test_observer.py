@@ -292,7 +292,7 @@ def test_it_works_beside_coverage_xdist_and_a_debugger(project):
     run = """
         coverage run src/plain.py; coverage report --fail-under=100
         echo c | python -m pdb src/plain.py
-        pytest -q -n 1 src
+        PYTEST_ADDOPTS= pytest -q -n 1 src
     """
     project.commands(a={"run": run, "inputs": "src/**", "cache": True})
     assert "gates_observer" not in project.gates("run", "a").stdout
