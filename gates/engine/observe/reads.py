@@ -27,7 +27,8 @@ _VARIABLE = re.compile(r"\b[A-Z][A-Z0-9_]+\b")
 
 def _caches() -> list[str]:
     """The folders outside the project in which tools keep files for themselves."""
-    npm = os.getenv("npm_config_cache") or os.getenv("NPM_CONFIG_CACHE") or "~/.npm"
+    variables = {name.lower(): value for name, value in os.environ.items()}  # npm takes either case
+    npm = variables.get("npm_config_cache") or "~/.npm"
     npm_logs = f"{npm}/_logs"  # the rest of its folder holds the programs that `npx` runs
     users = os.getenv("XDG_CACHE_HOME") or "~/.cache"
     return [users, "~/Library/Caches", npm_logs, "/run", str(watching.INSIDE)]
