@@ -8,13 +8,22 @@ from urllib.parse import urlsplit
 
 from ..browser import session_storage
 from ..browser.sessions import Login
+from ..flows.library import Flow
 from ..results.problems import Unjudged
 from ..results.records import Cell
+from ..steps.login_pages import names_logging_out
+from ..steps.table import STEPS
 from . import journey
 from .apps import trouble
 from .cell import CellRun
 from .environment import Environment
 from .record_builder import RecordBuilder
+
+
+def will_log_out(flow: Flow) -> bool:
+    """A server then ends the session for all who hold it, so the flow needs one of its own."""
+    acting = [str(action) for action in flow.actions if STEPS[action.verb].effect != "reads"]
+    return any(map(names_logging_out, acting))
 
 
 async def log_in(env: Environment, user: str, cell: Cell, folder: Path, scratch: Path) -> Login:

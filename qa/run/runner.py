@@ -24,6 +24,7 @@ from ..browser.camera import KnownLooks
 from ..browser.known_audits import KnownAudits
 from ..browser.launcher import Launcher
 from ..browser.pool import Pool
+from ..browser.sessions import Login
 from ..flows.library import Flow
 from ..record import page_targets
 from ..results import zone_comparison
@@ -238,6 +239,10 @@ class Runner:
         builder = RecordBuilder(flow, cell, folder, self._apps.secrets, rerun)
         try:
             env = await self.environment(flow, cell)
+            if logins.will_log_out(flow):
+                env = replace(
+                    env, logins={user: await self._new_login(env, user, cell) for user in env.logins}
+                )
             if env.app.restarted and not env.app.served.issuperset(flow.written.requires):
                 raise Unjudged(
                     "app:down", "not run: the app died, and took the data of the required flows with it"
@@ -286,14 +291,14 @@ class Runner:
         env = Environment(
             self._plan, browser, app, {}, self._apps.secrets, self._known_looks, self._known_audits
         )
-        # The widest viewport is the one most likely to show the login form without a menu to open.
-        widest = devices.widest(self._plan.settings)
         for user in sorted(flow.users - app.logins.keys()):
-            logging_in = logins.log_in(
-                env, user, replace(cell, viewport=widest), self._folder, self._scratch()
-            )
-            app.logins[user] = asyncio.create_task(logging_in)
+            app.logins[user] = asyncio.create_task(self._new_login(env, user, cell))
         return replace(env, logins={user: await app.logins[user] for user in sorted(flow.users)})
+
+    async def _new_login(self, env: Environment, user: str, cell: Cell) -> Login:
+        # The widest viewport is the one most likely to show the login form without a menu to open.
+        widest = replace(cell, viewport=devices.widest(self._plan.settings))
+        return await logins.log_in(replace(env, logins={}), user, widest, self._folder, self._scratch())
 
     def _new_record(self, flow: Flow, cell: Cell) -> RecordBuilder:
         return RecordBuilder(flow, cell, self._folder, self._apps.secrets)

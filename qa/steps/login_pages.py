@@ -35,7 +35,11 @@ def asks_to_log_in(run: CellRun, state: PageState) -> bool:
 def has_logged_out(run: CellRun) -> bool:
     """On purpose: the flow has named logging out, or the login page."""
     done = " ".join(step.text for step in run.record.steps)
-    return bool(_LOGIN_PATH.search(done) or re.search("(log|sign).?(out|off)", done, re.IGNORECASE))
+    return bool(_LOGIN_PATH.search(done) or names_logging_out(done))
+
+
+def names_logging_out(steps: str) -> bool:
+    return bool(re.search("(log|sign).?(out|off)", steps, re.IGNORECASE))
 
 
 def _host_and_path(url: str) -> str:

@@ -31,7 +31,7 @@ async def goto(run: CellRun, route: str) -> None:
         cause = (
             "give the flow a `user_context`"
             if anonymous
-            else f"the login of `{run.session.name}` did not hold"
+            else f"the login of `{run.session.name}` did not hold, or another flow ended it"
         )
         raise Unjudged(
             "auth:login-page",

@@ -124,6 +124,15 @@ def test_a_login_that_fails_or_has_expired_is_inconclusive(site):
     assert results["bo"]["context"]["audits"] == 0
 
 
+def test_a_flow_that_logs_out_ends_no_other_flows_session(site):
+    site.configure(users={"ann": "qa/login.yaml"})
+    site.write("qa/login.yaml", LOGIN)
+    private = "route: /private\nuser_context: ann\n"
+    site.flows(leave=private + "steps: [goto: /sign-out]", later=private + "requires: [leave]")
+    assert {result["verdict"] for result in site.qa().values()} == {"passed"}
+    assert site.read("logins.txt").split() == ["ann", "ann"]
+
+
 def test_cross_cells_the_sweep_and_a_serial_flow(site):
     site.configure(timezones=ZONES)
     site.flows(west="route: /west", alone="route: /\nserial: true", other="route: /")

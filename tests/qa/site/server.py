@@ -20,6 +20,7 @@ FRAME = """<!doctype html><html lang="en"><meta charset="utf-8"><title>Site</tit
 display: inline-block; min-height: 24px; min-width: 24px; margin: 4px }}</style>
 <main><h1>Site</h1>{}</main></html>"""
 POLICIES = {"/strict": "default-src 'none'", "/sandboxed": "sandbox"}
+ENDED = set()  # the cookies of those who have logged out
 ITEMS = []
 FILES = {
     "/stock.csv": (
@@ -58,6 +59,9 @@ class Handler(BaseHTTPRequestHandler):
             self.page(f"<p>Hello {self.user}</p>") if self.user else self.answer(
                 302, "", {"Location": "/enter"}
             )
+        elif path == "/sign-out":
+            ENDED.add(self.headers["Cookie"])
+            self.page("<p>Goodbye</p>")
         elif path in FILES:
             self.answer(200, *FILES[path])
         elif path in ("/socket", "/pushing"):
@@ -91,7 +95,8 @@ class Handler(BaseHTTPRequestHandler):
             user = parse_qs(body)["user"][0]
             with open("logins.txt", "a") as logins:
                 print(user, file=logins)
-            self.answer(302, "", {"Location": "/private", "Set-Cookie": f"user={user}.c00k1e"})
+            cookie = f"user={user}.c00k1e{time.time_ns()}"
+            self.answer(302, "", {"Location": "/private", "Set-Cookie": cookie})
         elif self.path == "/api/items":
             time.sleep(0.2)
             ITEMS.append(json.loads(body))
@@ -129,7 +134,8 @@ class Handler(BaseHTTPRequestHandler):
 
     @property
     def user(self):
-        return self.headers.get("Cookie", "").partition("=")[2].partition(".")[0]
+        cookie = self.headers.get("Cookie", "")
+        return "" if cookie in ENDED else cookie.partition("=")[2].partition(".")[0]
 
     def page(self, body, policy=None):
         frame = FRAME.replace("<style>", "<template>").replace("</style>", "</template>") if policy else FRAME
