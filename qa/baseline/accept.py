@@ -14,7 +14,7 @@ from ..results import occurrences as rows_seen
 from ..results import surroundings
 from ..results.model import AppFinding, Fixed, FlowResult, Sighting
 from ..results.records import Rows, Surroundings
-from . import growing_lists, repeated, site_wide, wrappers
+from . import growing_lists, observed_lists, repeated, site_wide, wrappers
 from .baseline_file import EVERY_FLOW, Accepted, RowNames, SharedElement, named_rows, one_line
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class _Part:
     flow: str  # the entry's
     finding: AppFinding
     is_wanted: bool  # to be accepted
-    growing: growing_lists.Lists
+    growing: observed_lists.Lists
     shared: Mapping[str, SharedElement]
 
 
@@ -53,7 +53,10 @@ def updated(
     owners = {EVERY_FLOW, *existing, *(flow.name for flow in flows)}
     for entry in entries.values():
         if entry.id not in kept:
-            entry = _lowered(entry, _judged_cells(entry, flows, existing), seen.get(entry.id, Sighting()))
+            now = seen.get(entry.id, Sighting())
+            if entry.growing:
+                now = growing_lists.with_rows_to_come(now, entry, _gone_marks(entry, flows, existing))
+            entry = _lowered(entry, _judged_cells(entry, flows, existing), now)
         if entry.occurrences and entry.flow in owners:
             new[entry.id] = entry
 
@@ -65,7 +68,7 @@ def updated(
 
 
 def _parts(flows: Sequence[FlowResult], entries: Mapping[str, Accepted], ids: Collection[str]) -> list[_Part]:
-    evidence, lists = site_wide.evidence(flows, entries), growing_lists.observed(flows)
+    evidence, lists = site_wide.evidence(flows, entries), observed_lists.observed(flows)
     parts = []
     for flow in flows:
         for finding in flow.findings:
@@ -118,14 +121,28 @@ def _judged_cells(entry: Accepted, flows: Sequence[FlowResult], existing: Collec
     if entry.flow != EVERY_FLOW:
         runs = [flow for flow in flows if flow.name == entry.flow]
     else:  # any flow may be the only one that shows it
-        runs = list(flows)
-        all_ran = {flow.name for flow in runs}.issuperset(existing)
-        if not all_ran or any(len(flow.completed) < len(flow.cells) for flow in runs):
-            return set()
+        runs = list(flows) if _all_got_through(flows, existing) else []
     judged: set[str] = set()
     for flow in runs:
         judged |= entry.occurrences.keys() - flow.unjudged_among(entry.occurrences, entry.rule)
     return judged
+
+
+def _all_got_through(flows: Sequence[FlowResult], existing: Collection[str]) -> bool:
+    all_ran = {flow.name for flow in flows}.issuperset(existing)
+    return all_ran and all(len(flow.completed) == len(flow.cells) for flow in flows)
+
+
+def _gone_marks(entry: Accepted, flows: Sequence[FlowResult], existing: Collection[str]) -> set[str]:
+    """Those that no flow shows on the entry's page, though all of them ran."""
+    if not _all_got_through(flows, existing):
+        return set()
+    gone = entry.marks
+    for flow in flows:
+        for finding in flow.findings:
+            if entry.describes(finding) or site_wide.shared_id(finding) == entry.id:
+                gone = gone.difference(*finding.sighting.elements.values())
+    return gone
 
 
 def _emptied(entry: Accepted | None) -> Accepted | None:

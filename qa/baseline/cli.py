@@ -63,9 +63,12 @@ def accept(ids: tuple[str, ...], folders: tuple[Path, ...], reason: str | None, 
         if word or entry.id in gone:
             flow_name = "every flow" if entry.flow == EVERY_FLOW else entry.flow
             click.echo(f"{word or 'kept, flaky':12} {entry.id}  {flow_name}: {entry.title} [{entry.rule}]")
+            if word in ("accepted", "updated"):
+                for mark in new[entry.id].growing:
+                    click.echo(f"{'':12} in any number of added rows, at `{mark}`")
     for flow in flows:
         _say_what_was_left(flow)
-    click.echo(file.advice(catalog.root, path, counted(len(new), "finding")))
+    click.echo(file.advice(catalog.root, path, counted(len(new), "finding"), has_changed=new != old))
     return None
 
 

@@ -7,6 +7,7 @@ whole run: the slack, which all flows share, and prerequisites.
 from __future__ import annotations
 
 import datetime
+import functools
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -36,6 +37,12 @@ class Policy:
     slack: Mapping[str, int] = field(default_factory=dict)  # by severity
     caps: Mapping[str, Caps] = field(default_factory=dict)  # by flow
     today: datetime.date = field(default_factory=terms.today)
+
+    @functools.cached_property
+    def with_growing_lists(self) -> list[Accepted]:
+        """The entries that have one, and have not expired."""
+        entries = (self.accepted or {}).values()
+        return [entry for entry in entries if entry.growing and not entry.has_expired(self.today)]
 
 
 def policy(root: Path, settings: Settings, caps: Mapping[str, Caps]) -> Policy:
@@ -94,6 +101,8 @@ def _with_status(flow: str, finding: AppFinding, entry: Accepted | None, policy:
     if finding.stops:
         return replace(finding, status="new", why="is a failed step, which is never excused")
     parts = site_wide.parts(flow, finding, entry, policy.accepted or {})
+    if parts.own:
+        entry = growing_lists.with_others_lists(entry, parts.own, policy.with_growing_lists)
     shared_entry = parts.shared and site_wide.entry_for(parts.shared, policy.accepted or {})
     if not parts.shared or not shared_entry:
         return _against(finding, entry, policy)
@@ -124,9 +133,9 @@ def _against(finding: AppFinding, entry: Accepted | None, policy: Policy) -> App
 
 def _if_worse(finding: AppFinding, entry: Accepted) -> AppFinding | None:
     seen = growing_lists.at_accepted_length(finding.sighting, entry)
-    growth, move = growing_lists.spread(entry, seen), None
-    if not growth:
-        growth, move = entry.growth(seen), entry.move(seen)
+    growth, move = entry.growth(seen), entry.move(seen)
+    if spread := growing_lists.spread(entry, seen):
+        growth, move = f'has spread to the row "{spread.row}" in {spread.cell}', None
     if not growth and not move:
         return None
     how = " and ".join(filter(None, (growth, move)))
@@ -141,9 +150,16 @@ def _is_new(policy: Policy) -> str:
 
 
 def _showing_an_unaccepted_element(finding: AppFinding, entry: Accepted) -> AppFinding:
-    """Its first element may be an accepted one, so the report marks another, or none."""
+    """Its first element may be an accepted one, so the message and the report point to another."""
     seen = growing_lists.at_accepted_length(finding.sighting, entry)
     unaccepted = {cell: entry.pair(cell, seen).unaccepted for cell in seen.elements}
+    spread = growing_lists.spread(entry, seen)
+    if spread:
+        unaccepted[spread.cell].insert(0, spread.mark)
+    marks = [mark for in_cell in unaccepted.values() for mark in in_cell if mark in finding.details]
+    if marks and finding.detail:
+        detail = finding.details[marks[0]]
+        finding = replace(finding, detail=detail, message=finding.message.replace(finding.detail, detail, 1))
     for spot in finding.spots:
         if spot.mark in unaccepted.get(spot.cell, ()):
             return replace(finding, screenshot=spot.screenshot, box=spot.box)
@@ -169,7 +185,8 @@ def _fixed(flow: FlowResult, policy: Policy) -> tuple[Fixed, ...]:
     fixed = []
     for entry in (policy.accepted or {}).values():
         is_absent = entry.flow == flow.name and entry.id not in present
-        if is_absent and not flow.unjudged_among(entry.occurrences, entry.rule):
+        # A list that flows add to may just have no faulty row yet.
+        if is_absent and not entry.growing and not flow.unjudged_among(entry.occurrences, entry.rule):
             fixed.append(Fixed(entry.id, entry.rule, entry.severity, entry.title))
     return tuple(fixed)
 

@@ -6,107 +6,24 @@ showed it to be. The rows of any other list were written one by one, and each fa
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
-from ..results.model import FlowResult, Sighting
+from ..results.model import AppFinding, Sighting
 from ..results.occurrences import WITHIN
-from . import occurrence_pairs
-from .baseline_file import Accepted, GrowingList, named_rows, one_line
-
-Lists = Mapping[str, GrowingList]  # by mark
+from .baseline_file import Accepted, GrowingList
+from .observed_lists import Lists, ListView, views
 
 
 @dataclass(frozen=True)
-class _View:
-    """One cell's view of the rows that bear a mark."""
-
-    seen: Sighting
+class Spread:
     cell: str
     mark: str
-
-    @property
-    def length(self) -> int:
-        return self.seen.surroundings[self.cell][self.mark]["peers"]
-
-    @property
-    def holds_typed_text(self) -> bool:
-        return self.seen.surroundings[self.cell][self.mark]["is_data"]
-
-    @property
-    def sound_count(self) -> int:
-        return max(self.length - self.seen.elements[self.cell][self.mark], 0)
-
-    @property
-    def sound_texts(self) -> set[str]:
-        rows = self.seen.rows.get(self.cell, {}).get(self.mark)
-        return set(map(one_line, rows["sound"])) if rows else set()
-
-    @property
-    def faulty_names(self) -> set[str]:
-        """Of the innermost rows. A row around them may hold sound ones too."""
-        names = named_rows(self.seen, self.cell).get(self.mark, {}).values()
-        return {name.rpartition(WITHIN)[2] for name in names}
-
-    @property
-    def is_striped(self) -> bool:
-        """Every second row has the fault, so a row gains or loses it when another is added above."""
-        rows = self.seen.rows.get(self.cell, {}).get(self.mark)
-        places = [int(place.rpartition(".")[2]) for place in rows["faulty"]] if rows else []
-        return len({place % 2 for place in places}) == 1 and len(places) >= max(self.length // 2, 2)
-
-    def mended_names(self, entry: Accepted) -> set[str]:
-        now = self.seen.rows.get(self.cell, {}).get(self.mark)
-        accepted = entry.rows.get(entry.standing_for(self.cell), {}).get(self.mark, {})
-        return occurrence_pairs.mended(accepted, now) if now else set()
+    row: str  # its name
 
 
-def _views(seen: Sighting) -> Iterator[_View]:
-    for cell, marks in seen.surroundings.items():
-        for mark in marks:
-            yield _View(seen, cell, mark)
-
-
-def _views_of(entry: Accepted, seen: Sighting) -> list[_View]:
-    return [view for view in _views(seen) if view.mark in entry.growing]
-
-
-def observed(flows: Sequence[FlowResult]) -> Mapping[str, Lists]:
-    """By a finding's title, the lists that this run shows to be data."""
-    views: dict[tuple[str, str], list[_View]] = {}
-    data = set()
-    for flow in flows:
-        for finding in flow.findings:
-            if finding.rule.startswith("a11y:"):  # all that overflows a page counts as one anyway
-                data |= {(finding.title, mark) for mark in _marks_in_data(flow, finding.sighting)}
-                for view in _views(finding.sighting):
-                    views.setdefault((finding.title, view.mark), []).append(view)
-
-    lists: dict[str, dict[str, GrowingList]] = {}
-    for title, mark in data:
-        every_view = views[title, mark]
-        sound = {text for view in every_view for text in view.sound_texts}
-        faulty = {name for view in every_view for name in view.faulty_names}
-        fewest = min(view.sound_count for view in every_view)
-        lists.setdefault(title, {})[mark] = GrowingList(fewest, tuple(sorted(sound - faulty)))
-    return lists
-
-
-def _marks_in_data(flow: FlowResult, seen: Sighting) -> set[str]:
-    """Those in rows that hold what a flow typed, or in a list whose length differs after the very same steps.
-
-    Other differences in length show nothing: a hand-written list may have more rows for a member, on another
-    product's page, on a wider screen, or after a click on More.
-    """
-    viewports = {each.cell: each.viewport for each in flow.cells if each.cell in flow.completed}
-    lengths: dict[tuple[str, str], set[int]] = {}
-    marks = set()
-    for view in _views(seen):
-        if view.holds_typed_text:
-            marks.add(view.mark)
-        if view.cell in viewports:
-            lengths.setdefault((view.mark, viewports[view.cell]), set()).add(view.length)
-    return marks | {mark for (mark, _), each in lengths.items() if len(each) > 1}
+def _views_of(entry: Accepted, seen: Sighting) -> list[ListView]:
+    return [view for view in views(seen) if view.mark in entry.growing]
 
 
 def noted(entry: Accepted, lists: Lists, seen: Sighting) -> Accepted:
@@ -117,7 +34,7 @@ def noted(entry: Accepted, lists: Lists, seen: Sighting) -> Accepted:
     growing = {**lists, **entry.growing}
     for mark in lists:
         growing[mark] = replace(growing[mark], sound=min(lists[mark].sound, growing[mark].sound))
-    for view in _views(seen):
+    for view in views(seen):
         if known := growing.get(view.mark):
             texts = tuple(text for text in known.sound_texts if text not in view.faulty_names)
             growing[view.mark] = replace(known, sound_texts=texts)
@@ -152,12 +69,52 @@ def at_accepted_length(seen: Sighting, entry: Accepted) -> Sighting:
     return replace(seen, counts=counts, elements=elements)
 
 
-def spread(entry: Accepted, seen: Sighting) -> str | None:
+def with_others_lists(
+    entry: Accepted | None, finding: AppFinding, accepted: Iterable[Accepted]
+) -> Accepted | None:
+    """The flow's entry, with the page's growing lists from any flow and zone.
+
+    Whether a cell finds the rows that another adds depends only on which of them is first.
+    """
+    for other in accepted:
+        if other.describes(finding):
+            for view in _views_of(other, finding.sighting):
+                viewports = {_viewport(cell) for cell, marks in other.elements.items() if view.mark in marks}
+                if _viewport(view.cell) in viewports:
+                    empty = replace(other, occurrences={}, elements={}, rows={}, growing={})
+                    entry = _with_list(entry or empty, view, other.growing[view.mark])
+    return entry
+
+
+def _with_list(entry: Accepted, view: ListView, growing: GrowingList) -> Accepted:
+    cell = entry.standing_for(view.cell)
+    if view.mark not in entry.elements.get(cell, {}):
+        occurrences = {**entry.occurrences, cell: entry.allowed(cell) + 1}
+        elements = {**entry.elements, cell: {**entry.elements.get(cell, {}), view.mark: 1}}
+        entry = replace(entry, occurrences=occurrences, elements=elements)
+    return replace(entry, growing={view.mark: growing, **entry.growing})
+
+
+def _viewport(cell: str) -> str:
+    return cell.partition(" (server in ")[0].rpartition(" ")[0]
+
+
+def with_rows_to_come(seen: Sighting, entry: Accepted, gone: Collection[str]) -> Sighting:
+    """A cell that found no faulty row in a growing list may have come too early. The `gone` marks are fixed."""
+    counts, elements = dict(seen.counts), {cell: dict(marks) for cell, marks in seen.elements.items()}
+    for cell, marks in entry.elements.items():
+        for mark in (entry.growing.keys() & marks.keys()).difference(gone, elements.get(cell, ())):
+            elements.setdefault(cell, {})[mark] = marks[mark]
+            counts[cell] = counts.get(cell, 0) + marks[mark]
+    return replace(seen, counts=counts, elements=elements)
+
+
+def spread(entry: Accepted, seen: Sighting) -> Spread | None:
     """Which row has the fault now, that was without it. No count shows this when rows come and go."""
     for view in _views_of(entry, seen):
         names = view.faulty_names.intersection(entry.growing[view.mark].sound_texts)
-        if names and not view.is_striped:
-            return f'has spread to the row "{min(names)}" in {view.cell}'
+        if names and not view.has_shifted_stripes(entry):
+            return Spread(view.cell, view.mark, min(names))
     return None
 
 
@@ -167,5 +124,5 @@ def may_be_added_rows(entry: Accepted, seen: Sighting) -> bool:
         view.holds_typed_text
         and view.mark not in entry.growing
         and view.mark in entry.pair(view.cell, seen).unaccepted
-        for view in _views(seen)
+        for view in views(seen)
     )

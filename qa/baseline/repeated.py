@@ -12,7 +12,6 @@ from dataclasses import replace
 
 from ..results.model import TIME_ZONE_RULE, AppFinding, FlowResult
 from ..results.occurrences import SITE_WIDE, page_of
-from . import wrappers
 from .baseline_file import SharedElement, one_line
 
 _WHOLE_PAGE = "html"  # the mark of what a page lacks, such as a title
@@ -62,13 +61,13 @@ def with_absences(
     for finding in findings:
         for mark, beside in _texts_by_mark(finding).items():
             texts.setdefault(mark, set()).update(beside)
-            showing.setdefault(wrappers.unwrapped(mark), set()).add(flow_of[finding.id])
+            showing.setdefault(mark, set()).add(flow_of[finding.id])
 
     finished = {flow.name for flow in flows if flow.completed and flow.pages}
     elements = dict(shared)
     for mark in texts.keys() - {_WHOLE_PAGE}:
         earlier = accepted.get(mark)
-        without = finished.union(earlier.not_in if earlier else ()) - showing[wrappers.unwrapped(mark)]
+        without = finished.union(earlier.not_in if earlier else ()) - showing[mark]
         if mark.startswith(SITE_WIDE) and texts[mark] and (without or earlier):
             elements[mark] = SharedElement(texts=tuple(sorted(texts[mark])), everywhere=True)
         if mark in elements:

@@ -95,28 +95,39 @@ def page_name(url: str) -> str:
     return stable(parts.path + route)
 
 
-def observations(found: Mapping[str, Any], page: str, entered: Collection[str] = ()) -> list[Observation]:
+def observations(found: Mapping[str, Any], page: str, submitted: Collection[str] = ()) -> list[Observation]:
     """Elements are named by selector. axe's HTML snippets are never read, since they can hold a password.
 
-    `entered` is what the flow has typed so far.
+    `submitted` is what the flow has typed and sent so far.
     """
     seen = []
     for violation in found["violations"]:
         targets = [" > ".join(_flat(target)) for target in violation["targets"]]
-        detail = some(targets, 3)
-        detail += "".join(f": {line.strip()}" for line in (violation.get("why") or "").splitlines()[1:2])
+        described = list(zip(targets, violation["reasons"], strict=True))
+        by_mark: dict[str, list[tuple[str, str]]] = {}
+        for element, description in zip(violation["elements"], described, strict=True):
+            by_mark.setdefault(element.mark, []).append(description)
+        details = {mark: _detail(group) for mark, group in by_mark.items()}
         rule, title = f"a11y:{violation['id']}", f"{violation['help']} on {page}"
-        plain = Observation(rule, SEVERITY[violation["impact"]], title, detail, len(targets))
-        seen.append(_on(plain, [element for element in violation["elements"] if element.mark], entered))
+        plain = Observation(
+            rule, SEVERITY[violation["impact"]], title, _detail(described), len(targets), details=details
+        )
+        seen.append(_on(plain, [element for element in violation["elements"] if element.mark], submitted))
     if overflow := found["overflow"]:
         detail = f"by {overflow['excess']}px, from {overflow['element']}"
         plain = Observation("layout:overflow", "medium", f"{page} scrolls sideways", detail)
-        marked = _on(plain, overflow["elements"], entered)
+        marked = _on(plain, overflow["elements"], submitted)
         seen.append(replace(marked, elements=dict.fromkeys(marked.elements, 1)))  # a list's length is data
     return seen
 
 
-def _on(seen: Observation, faulty: Sequence[Element], entered: Collection[str]) -> Observation:
+def _detail(described: Sequence[tuple[str, str]]) -> str:
+    """Of elements, each given as its selector and what is wrong with it."""
+    selectors, first_reason = some([selector for selector, _ in described], 3), described[0][1]
+    return f"{selectors}: {first_reason}" if first_reason else selectors
+
+
+def _on(seen: Observation, faulty: Sequence[Element], submitted: Collection[str]) -> Observation:
     boxes: dict[str, Box] = {}
     for element in faulty:
         if element.box:
@@ -127,7 +138,7 @@ def _on(seen: Observation, faulty: Sequence[Element], entered: Collection[str]) 
         boxes=boxes,
         elements=counts,
         rows=occurrences.rows_of(faulty),
-        surroundings=surroundings.of(faulty, entered),
+        surroundings=surroundings.of(faulty, submitted),
     )
 
 

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from playwright.async_api import BrowserContext, Error, Frame, Page
+from playwright.async_api import BrowserContext, Error, Frame, Page, Request
 from playwright.async_api import TimeoutError as PlaywrightTimeout
 
 from . import inpage, targets
@@ -60,8 +60,12 @@ class Session:
         self.crashed = False
         self.visited: list[str] = []  # the addresses of the pages that were audited
         self.entered: list[str] = []  # what it has filled in
+        self.submitted: frozenset[str] = (
+            frozenset()
+        )  # of that, what a request may have stored: no search term
         self.dialogs = Dialogs()
         traffic.listen(context)
+        context.on("request", self._on_request)
         context.on("dialog", self.dialogs.answer)
         context.on("page", lambda page: page.on("crash", self._on_crash))
 
@@ -121,6 +125,10 @@ class Session:
     async def close(self) -> None:
         with contextlib.suppress(Exception):  # the browser may be gone
             await asyncio.wait_for(self.context.close(), 10)
+
+    def _on_request(self, request: Request) -> None:
+        if request.method in ("POST", "PUT", "PATCH") and request.resource_type != "ping":
+            self.submitted = frozenset(self.entered)
 
     def _on_crash(self, page: Page) -> None:
         self.crashed = True

@@ -55,6 +55,7 @@ class Problem:
     box: Box | None = None  # in that screenshot
     spots: tuple[Spot, ...] = ()
     trace: str | None = None
+    details: Mapping[str, str] = field(default_factory=dict)  # by mark, of its elements alone
 
 
 @dataclass(frozen=True)

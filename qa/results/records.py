@@ -81,6 +81,7 @@ class Observation:
     elements: Mapping[str, int] = dataclasses.field(default_factory=dict)  # how many bear each mark
     rows: Mapping[str, Rows] = dataclasses.field(default_factory=dict)  # by mark
     surroundings: Mapping[str, Surroundings] = dataclasses.field(default_factory=dict)  # by mark
+    details: Mapping[str, str] = dataclasses.field(default_factory=dict)  # by mark, of its elements alone
 
     @property
     def key(self) -> tuple[str, Severity, str]:

@@ -11,24 +11,24 @@ from .records import Surroundings
 _MOST_TEXTS = 5  # of one mark
 
 
-def of(faulty: Sequence[Element], entered: Collection[str]) -> dict[str, Surroundings]:
-    """By mark. `entered` is what the flow has typed so far."""
+def of(faulty: Sequence[Element], submitted: Collection[str]) -> dict[str, Surroundings]:
+    """By mark. `submitted` is what the flow has typed and sent so far."""
     groups: dict[str, list[Element]] = {}
     for element in faulty:
         groups.setdefault(element.mark, []).append(element)
     return {
         mark: {
             "peers": max(element.peers for element in group),
-            "is_data": any(_is_typed(text, entered) for element in group for text in element.row_texts),
+            "is_data": any(_is_typed(text, submitted) for element in group for text in element.row_texts),
             "texts": _first(element.text_near for element in group),
         }
         for mark, group in groups.items()
     }
 
 
-def _is_typed(text: str, entered: Collection[str]) -> bool:
+def _is_typed(text: str, submitted: Collection[str]) -> bool:
     """A `${unique}` gives away what any flow typed, in this run or an earlier one."""
-    return text in entered or bool(UNIQUE.search(text))
+    return text in submitted or bool(UNIQUE.search(text))
 
 
 def joined(earlier: Mapping[str, Surroundings], later: Mapping[str, Surroundings]) -> dict[str, Surroundings]:

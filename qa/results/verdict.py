@@ -114,6 +114,7 @@ def _problem(group: Sequence[Seen], cell_count: int, folder: Path) -> Problem:
         box=next(iter(first.boxes.values()), None),
         spots=tuple(spots),
         trace=trace,
+        details={mark: text for _, seen in reversed(group) for mark, text in seen.details.items()},
     )
 
 

@@ -153,7 +153,7 @@ class PageChecks:
         # An error page is one finding, for its status, and not also one for each thing that it lacks.
         if state.html and not session.traffic.is_error_page(page):
             found = await self._run_axe(name)
-        observations = audit.observations(found, name, session.entered) if found else []
+        observations = audit.observations(found, name, session.submitted) if found else []
         placed = await self._with_screenshot(observations, found["scroll"] if found else (0, 0))
         if moment and any(map(self._counts, observations)) and await self._was_loading(state, moment):
             return False

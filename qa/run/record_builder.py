@@ -131,7 +131,12 @@ class RecordBuilder:
             rows = occurrences.joined(earlier.rows, seen.rows)
             around = surroundings.joined(earlier.surroundings, seen.surroundings)
             seen = replace(
-                earlier, occurrences=count, elements=dict(elements), rows=rows, surroundings=around
+                earlier,
+                occurrences=count,
+                elements=dict(elements),
+                rows=rows,
+                surroundings=around,
+                details={**seen.details, **earlier.details},
             )
         known[seen.key] = seen
 
@@ -152,6 +157,7 @@ class RecordBuilder:
             detail=self._hide(seen.detail),
             elements={self._hide(mark): count for mark, count in seen.elements.items()},
             boxes={self._hide(mark): box for mark, box in seen.boxes.items()},
+            details={self._hide(mark): self._hide(text) for mark, text in seen.details.items()},
             rows={self._hide(mark): map_texts(rows, self._hide) for mark, rows in seen.rows.items()},
             surroundings={
                 self._hide(mark): map_texts(around, self._hide) for mark, around in seen.surroundings.items()

@@ -167,7 +167,8 @@ function rememberColours(colour) {
 function summary({ id, impact, help, nodes }) {
   const targets = nodes.map((node) => node.target);
   const elements = targets.map(([outermost]) => axe.utils.shadowSelect(outermost));
-  return { id, impact, help, targets, survey: survey(elements), why: nodes[0].failureSummary };
+  const reasons = nodes.map((node) => node.failureSummary?.split("\n")[1]?.trim() ?? ""); // below a heading
+  return { id, impact, help, targets, survey: survey(elements), reasons };
 }
 
 // A misspelt name would leave its rule on, and nothing would say why.

@@ -72,6 +72,37 @@ def test_added_rows_excuse_no_other_viewport():
     assert statuses(listed(2, of=2, cell=DESK), accepted=accepted) == ["worse"]
 
 
+def test_a_flow_that_finds_the_rows_of_another_is_green_whichever_comes_first():
+    adding = listed(1, of=3, is_data=True)
+    accepted = accepting(adding, record(flow="other"))
+    assert statuses(listed(4, of=6, flow="other", cell=PHONE_IN_TOKYO), accepted=accepted) == ["known"]
+    assert statuses(listed(4, of=4, flow="other"), accepted=accepted) == ["worse"]
+    assert statuses(listed(1, of=3, flow="other", cell=DESK), accepted=accepted) == ["new"]
+    assert statuses(listed(1, of=3, flow="other", page="/about"), accepted=accepted) == ["new"]
+    expired = {name: replace(entry, expires="2020-01-01") for name, entry in accepted.items()}
+    assert statuses(listed(1, of=3, flow="other"), accepted=expired) == ["new"]
+
+
+def test_a_growing_list_is_fixed_only_when_no_flow_finds_a_faulty_row():
+    accepted = accepting(listed(1, of=3, is_data=True), listed(2, of=4, flow="other"))
+    too_early = record(flow="other")
+    assert accepting(too_early, old=accepted) == accepted
+    assert accepting(listed(1, of=3), too_early, old=accepted) == accepted
+    assert accepting(record(), too_early, old=accepted) == {}
+
+
+def test_the_message_describes_the_element_that_is_not_accepted():
+    def links(*marks):
+        details = {mark: f"{mark} is pale" for mark in marks}
+        elements = dict.fromkeys(marks, 1)
+        return record(
+            seen("Pale", times=len(marks), detail="all are pale", elements=elements, details=details)
+        )
+
+    (finding,) = judged(links("p a", "ul a"), accepted=accepting(links("p a")))[0].findings
+    assert "ul a is pale" in finding.message and "all are pale" not in finding.message
+
+
 def fruit(faulty, sound):
     rows = {"ul li button": {"faulty": faulty, "sound": sound}}
     return listed(len(faulty), of=len(faulty) + len(sound), is_data=True, rows=rows)
@@ -90,6 +121,9 @@ def test_the_stripes_of_a_list_move_when_a_row_is_added_above():
     accepted = accepting(fruit({"1": "Pear", "3": "Kiwi"}, ["Apple", "Lime"]))
     longer = fruit({"1": "Fig", "3": "Apple", "5": "Lime"}, ["Pear", "Kiwi"])
     assert statuses(longer, accepted=accepted) == ["known"]
+    accepted = accepting(fruit({"4": "Kiwi"}, ["Apple", "Pear", "Lime"]))
+    by_chance = fruit({"2": "Pear", "4": "Kiwi", "6": "Fig"}, ["Apple", "Lime", "Plum"])
+    assert statuses(by_chance, accepted=accepted) == ["worse"]
 
 
 def test_a_mended_row_of_a_growing_list_pays_for_no_other():
@@ -140,6 +174,17 @@ def test_a_visitors_link_excuses_no_members_link_at_its_place(mark, tmp_path):
     assert statuses(logged_out, reworded, new_flow, accepted=accepted) == ["known"] * 3
 
 
+def test_and_neither_does_its_neighbour():
+    def links(flow, **texts):
+        marks = {f"site-wide nav a:{place[-1]}": text for place, text in texts.items()}
+        around = {mark: {"peers": 1, "is_data": False, "texts": [text]} for mark, text in marks.items()}
+        pale = seen("Pale on /", times=len(marks), elements=dict.fromkeys(marks, 1), surroundings=around)
+        return record(pale, flow=flow, pages=("/",))
+
+    accepted = accepting(links("flow", at2="Join", at3="Help"), links("other", at3="Help"))
+    assert statuses(links("other", at2="Lists", at3="Help"), accepted=accepted) == ["new"]
+
+
 @pytest.mark.parametrize("texts", [{"/": "Shop", "/cart": "Cart"}, {"/": "", "/cart": ""}, {"/": "Shop"}])
 def test_but_not_one_that_is_only_built_alike(texts):
     assert {entry.flow for entry in accepting(on_pages("div a", texts)).values()} == {"flow"}
@@ -166,7 +211,7 @@ def test_a_fault_of_the_whole_page(rule, sound_pages, same_layout, other_layout)
 def test_only_typed_text_in_a_row_makes_it_data_to_one_cell():
     def around(text, peers=1):
         row = Element("li a", None, peers=peers, row_texts=frozenset([text]))
-        return surroundings.of([row], entered=["Buy milk"])
+        return surroundings.of([row], submitted=["Buy milk"])
 
     by_another_flow = f"Ticket {Values('UTC', None, Secrets()).unique} created"
     assert around("Buy milk")["li a"]["is_data"] and around(by_another_flow)["li a"]["is_data"]
@@ -196,7 +241,7 @@ def test_a_site_with_no_landmarks_and_a_list_that_every_run_adds_to(site):
 
     site.write("server.py", site.read("notes.py"))
     site.write("notes.txt", "")
-    site.flows(add=ADD, about="route: /about")
+    site.flows(add=ADD, about="route: /about\nsteps: [fill: {label: Find, value: Mail}, click: Go]")
     assert len(blocking()) == 4
     site.gates("qa", "accept")
     site.flows(contact="route: /contact")

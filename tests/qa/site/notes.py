@@ -24,12 +24,13 @@ def notes():
 
 def about():
     places = ["Mail", "Chat", *(["Feed"] if "hand-written" in FAULTS else [])]
-    return "<ol>" + "".join(f"<li>{place} {NAMELESS}</li>" for place in places) + "</ol>"
+    search = "<form><label>Find <input name=q></label><button>Go</button></form>"
+    return f"{search}<ol>" + "".join(f"<li>{place} {NAMELESS}</li>" for place in places) + "</ol>"
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        body = {"/": notes, "/about": about}.get(self.path, str)()
+        body = {"/": notes, "/about": about}.get(self.path.partition("?")[0], str)()
         page = LAYOUT.replace("{title}", self.path).replace("{body}", body)
         if self.path == "/bare":
             page = f"<!doctype html><title>Bare</title><div>{NAMELESS} Sign in</div>"
