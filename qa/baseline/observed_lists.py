@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..results.model import FlowResult, Sighting
 from ..results.occurrences import WITHIN
+from ..results.records import Surroundings
 from . import occurrence_pairs
 from .baseline_file import Accepted, GrowingList, named_rows, one_line
 
@@ -22,12 +23,16 @@ class ListView:
     mark: str
 
     @property
+    def _around(self) -> Surroundings:
+        return self.seen.surroundings[self.cell][self.mark]
+
+    @property
     def length(self) -> int:
-        return self.seen.surroundings[self.cell][self.mark]["peers"]
+        return self._around["peers"]
 
     @property
     def holds_typed_text(self) -> bool:
-        return self.seen.surroundings[self.cell][self.mark]["is_data"]
+        return self._around["is_data"]
 
     @property
     def sound_count(self) -> int:
@@ -36,20 +41,24 @@ class ListView:
     @property
     def sound_texts(self) -> set[str]:
         rows = self.seen.rows.get(self.cell, {}).get(self.mark)
-        return set(map(one_line, rows["sound"])) if rows else set()
+        return set(map(one_line, [*(rows["sound"] if rows else ()), *self._around["numbered_sound"]]))
 
     @property
     def faulty_names(self) -> set[str]:
         """Of the innermost rows. A row around them may hold sound ones too."""
         names = named_rows(self.seen, self.cell).get(self.mark, {}).values()
-        return {name.rpartition(WITHIN)[2] for name in names}
+        numbered = map(one_line, self._around["numbered_faulty"])
+        return {name.rpartition(WITHIN)[2] for name in names}.union(numbered)
 
     def has_shifted_stripes(self, entry: Accepted) -> bool:
         """Every second row has the fault, and rows have lost it as others gained it: one was added above."""
         rows = self.seen.rows.get(self.cell, {}).get(self.mark)
         places = [int(place.rpartition(".")[2]) for place in rows["faulty"]] if rows else []
         is_striped = len({place % 2 for place in places}) == 1 and len(places) >= max(self.length // 2, 2)
-        return is_striped and not self.sound_texts.isdisjoint(self._accepted_rows(entry).values())
+        lost_it = self.sound_texts.intersection(self._accepted_rows(entry).values())
+        # The baseline names no faulty row by its number, so any such row that was not sound may have lost it.
+        numbered = set(self._around["numbered_sound"]).difference(entry.growing[self.mark].sound_texts)
+        return is_striped and bool(lost_it or numbered)
 
     def _accepted_rows(self, entry: Accepted) -> Mapping[str, str]:
         return entry.rows.get(entry.standing_for(self.cell), {}).get(self.mark, {})

@@ -36,6 +36,7 @@ class Element:
     rows: tuple[tuple[Listing, int], ...] = ()  # each list that holds it and its place there, outermost first
     peers: int = 1  # how many elements are at its place in the rows of those lists
     row_texts: frozenset[str] = frozenset()  # the first texts of the rows that hold it, as they stand
+    numbered_rows: Sequence[str] = ()  # of the innermost list, each row's name if it is like `Task 2`
     text_near: str = ""  # empty within the page's main content
 
     def holding(self, inner: Element) -> Element:
@@ -46,12 +47,14 @@ class Element:
             rows=(*self.rows, *inner.rows),
             peers=self.peers * inner.peers,
             row_texts=self.row_texts | inner.row_texts,
+            numbered_rows=inner.numbered_rows if inner.rows else self.numbered_rows,
         )
 
 
 def elements(survey: Mapping[str, Any], hide: Callable[[str], str]) -> list[Element]:
     """`survey` is from scripts/auditing.js. An element that is gone has an empty mark."""
     listings = [_listing(rows, hide) for rows in survey["lists"]]
+    numbered = [_numbered(rows, hide) for rows in survey["lists"]]
     found = []
     for lineage, box, peers, text in zip(
         survey["lineages"], survey["boxes"], survey["peers"], survey["texts"], strict=True
@@ -64,6 +67,7 @@ def elements(survey: Mapping[str, Any], hide: Callable[[str], str]) -> list[Elem
             rows=tuple((listings[number], row) for number, row in rows),
             peers=peers,
             row_texts=frozenset(text for number, row in rows for text in survey["lists"][number][row]),
+            numbered_rows=numbered[rows[-1][0]] if rows else (),
             text_near="" if is_content else _quoted(text, hide),
         )
         found.append(element)
@@ -120,6 +124,19 @@ def _listing(rows: Sequence[Sequence[str]], hide: Callable[[str], str]) -> Listi
     counts = Counter(text for row in texts for text in row)
     telling = {text for text in counts if counts[text] == 1 and re.search(r"\w", re.sub(r"<\w+>", "", text))}
     return [[text for text in row if text in telling] for row in texts]
+
+
+def _numbered(rows: Sequence[Sequence[str]], hide: Callable[[str], str]) -> list[str]:
+    """Each row's first words, where a number alone tells them from another row's. Otherwise nothing."""
+    firsts = [hide(next((text for text in row if any(map(str.isalpha, text))), "")) for row in rows]
+    patterns = [stable(text) for text in firsts]
+    as_written, as_patterns = Counter(firsts), Counter(patterns)
+    names = []
+    for text, pattern in zip(firsts, patterns, strict=True):
+        is_generated = "<id>" in pattern or "<time>" in pattern
+        is_told_by_number = as_written[text] == 1 and as_patterns[pattern] > 1 and not is_generated
+        names.append(text if is_told_by_number and len(text) <= _LONGEST_TEXT else "")
+    return names
 
 
 def rows_of(faulty: Sequence[Element]) -> dict[str, Rows]:

@@ -61,6 +61,8 @@ class Surroundings(TypedDict):
 
     peers: int  # the most elements that bore the mark at once, faulty or not
     is_data: bool  # a faulty row holds what a flow has typed
+    numbered_faulty: list[str]  # the names of the faulty rows that only a number tells apart, as `Task 2`
+    numbered_sound: list[str]  # and of such rows beside them
     texts: list[str]  # beside the elements. Empty for those that the page declares to be its own content.
 
 

@@ -16,13 +16,19 @@ def of(faulty: Sequence[Element], submitted: Collection[str]) -> dict[str, Surro
     groups: dict[str, list[Element]] = {}
     for element in faulty:
         groups.setdefault(element.mark, []).append(element)
+    return {mark: _of_one_mark(group, submitted) for mark, group in groups.items()}
+
+
+def _of_one_mark(group: Sequence[Element], submitted: Collection[str]) -> Surroundings:
+    in_lists = [element for element in group if element.numbered_rows]
+    faulty = {element.numbered_rows[element.rows[-1][1]] for element in in_lists} - {""}
+    lists = {id(element.numbered_rows): element.numbered_rows for element in in_lists}
     return {
-        mark: {
-            "peers": max(element.peers for element in group),
-            "is_data": any(_is_typed(text, submitted) for element in group for text in element.row_texts),
-            "texts": _first(element.text_near for element in group),
-        }
-        for mark, group in groups.items()
+        "peers": max(element.peers for element in group),
+        "is_data": any(_is_typed(text, submitted) for element in group for text in element.row_texts),
+        "numbered_faulty": sorted(faulty),
+        "numbered_sound": sorted({name for names in lists.values() for name in names if name} - faulty),
+        "texts": _first(element.text_near for element in group),
     }
 
 
@@ -36,9 +42,12 @@ def joined(earlier: Mapping[str, Surroundings], later: Mapping[str, Surroundings
     both = {**earlier, **later}
     for mark in earlier.keys() & later.keys():
         one, other = earlier[mark], later[mark]
+        faulty = {*one["numbered_faulty"], *other["numbered_faulty"]}
         both[mark] = {
             "peers": max(one["peers"], other["peers"]),
             "is_data": one["is_data"] or other["is_data"],
+            "numbered_faulty": sorted(faulty),
+            "numbered_sound": sorted({*one["numbered_sound"], *other["numbered_sound"]} - faulty),
             "texts": _first([*one["texts"], *other["texts"]]),
         }
     return both

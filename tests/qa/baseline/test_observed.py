@@ -7,7 +7,7 @@ import pytest
 
 from gates.qa.baseline import baseline_file
 from gates.qa.flows.values import Values
-from gates.qa.results import surroundings
+from gates.qa.results import occurrences, surroundings
 from gates.qa.results.occurrences import Element
 from gates.reports.secrets import Secrets
 from tests.qa.sightings import DESK, PHONE, accepting, judged, record, seen
@@ -19,8 +19,18 @@ def statuses(*records, **policy):
     return [finding.context["status"] for result in judged(*records, **policy) for finding in result.findings]
 
 
+def beside(*texts, peers=1, is_data=False):
+    return {
+        "peers": peers,
+        "is_data": is_data,
+        "numbered_faulty": [],
+        "numbered_sound": [],
+        "texts": list(texts),
+    }
+
+
 def fault(mark, times=1, *, peers=None, texts=(), is_data=False, page="/", rule="a11y:button-name", **rest):
-    around = {mark: {"peers": peers or times, "is_data": is_data, "texts": list(texts)}}
+    around = {mark: beside(*texts, peers=peers or times, is_data=is_data)}
     return seen(
         f"Name it on {page}", rule=rule, times=times, elements={mark: times}, surroundings=around, **rest
     )
@@ -117,6 +127,31 @@ def test_added_rows_hide_no_spread_to_a_row_that_was_sound(added):
     assert statuses(spread, accepted=accepting(spread, old=accepted)) == ["known"]
 
 
+def test_nor_to_a_row_that_only_its_number_tells_apart():
+    def tasks(*rows):
+        """A row that ends in `!` has the fault."""
+        places = [place for place, text in enumerate(rows) if text.endswith("!")]
+        row = {"tag": "li", "place": 1, "list": 0, **dict.fromkeys(["data-testid", "id", "name", "role"])}
+        survey = {
+            "lineages": [[{**row, "row": place}] for place in places],
+            "lists": [[[text.rstrip("!")] for text in rows]],
+            **{
+                name: [value] * len(places)
+                for name, value in (("boxes", None), ("peers", len(rows)), ("texts", ""))
+            },
+        }
+        faulty = occurrences.elements(survey, str)
+        marked = {"rows": occurrences.rows_of(faulty), "surroundings": surroundings.of(faulty, ["Late"])}
+        return record(
+            seen("Pale on /", rule="a11y:contrast", times=len(places), elements={"li": len(places)}, **marked)
+        )
+
+    accepted = accepting(tasks("Task 1", "Task 2", "Late!", "Fine"))
+    added = ("Late!", "Fine", "Fine", "Late!", "Fine")
+    assert statuses(tasks("Task 1", "Task 2", *added), accepted=accepted) == ["known"]
+    assert statuses(tasks("Task 1", "Task 2!", *added), accepted=accepted) == ["worse"]
+
+
 def test_the_stripes_of_a_list_move_when_a_row_is_added_above():
     accepted = accepting(fruit({"1": "Pear", "3": "Kiwi"}, ["Apple", "Lime"]))
     longer = fruit({"1": "Fig", "3": "Apple", "5": "Lime"}, ["Pear", "Kiwi"])
@@ -177,7 +212,7 @@ def test_a_visitors_link_excuses_no_members_link_at_its_place(mark, tmp_path):
 def test_and_neither_does_its_neighbour():
     def links(flow, **texts):
         marks = {f"site-wide nav a:{place[-1]}": text for place, text in texts.items()}
-        around = {mark: {"peers": 1, "is_data": False, "texts": [text]} for mark, text in marks.items()}
+        around = {mark: beside(text) for mark, text in marks.items()}
         pale = seen("Pale on /", times=len(marks), elements=dict.fromkeys(marks, 1), surroundings=around)
         return record(pale, flow=flow, pages=("/",))
 
