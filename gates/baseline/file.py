@@ -48,9 +48,8 @@ def write(path: Path, text: str) -> None:
 
 def advice(root: Path, path: Path, holds: str, *, has_changed: bool = True) -> str:
     """The last words of an `accept` verb."""
-    words = f"{shown_path(path)} holds {holds}" + (
-        "; review it and commit it" if has_changed else ", as before"
-    )
+    ending = "; review it and commit it" if has_changed else ", as before"
+    words = f"{shown_path(path)} holds {holds}{ending}"
     try:
         git.text(root, "check-ignore", "--", str(path))
     except git.GitError:  # it fails for a file that is not ignored

@@ -18,6 +18,7 @@ from . import growing_lists, observed_lists, repeated, site_wide, wrappers
 from .baseline_file import EVERY_FLOW, Accepted, RowNames, SharedElement, named_rows, one_line
 
 T = TypeVar("T")
+Defect = tuple[str, str, str]  # a rule, a severity and a title
 
 
 @dataclass(frozen=True)
@@ -51,11 +52,14 @@ def updated(
 
     new, kept = {}, flaky(flows)
     owners = {EVERY_FLOW, *existing, *(flow.name for flow in flows)}
+    shown, is_whole_run = _marks_shown(flows), _all_got_through(flows, existing)
     for entry in entries.values():
         if entry.id not in kept:
             now = seen.get(entry.id, Sighting())
             if entry.growing:
-                now = growing_lists.with_rows_to_come(now, entry, _gone_marks(entry, flows, existing))
+                still_shown = shown.get((entry.rule, entry.severity, entry.title), set())
+                gone = entry.marks - still_shown if is_whole_run else set()
+                now = growing_lists.with_rows_to_come(now, entry, gone)
             entry = _lowered(entry, _judged_cells(entry, flows, existing), now)
         if entry.occurrences and entry.flow in owners:
             new[entry.id] = entry
@@ -133,16 +137,15 @@ def _all_got_through(flows: Sequence[FlowResult], existing: Collection[str]) -> 
     return all_ran and all(len(flow.completed) == len(flow.cells) for flow in flows)
 
 
-def _gone_marks(entry: Accepted, flows: Sequence[FlowResult], existing: Collection[str]) -> set[str]:
-    """Those that no flow shows on the entry's page, though all of them ran."""
-    if not _all_got_through(flows, existing):
-        return set()
-    gone = entry.marks
+def _marks_shown(flows: Sequence[FlowResult]) -> dict[Defect, set[str]]:
+    """In any flow. A finding counts for its page's entries, and for the one that all pages share."""
+    shown: dict[Defect, set[str]] = {}
     for flow in flows:
         for finding in flow.findings:
-            if entry.describes(finding) or site_wide.shared_id(finding) == entry.id:
-                gone = gone.difference(*finding.sighting.elements.values())
-    return gone
+            for title in (finding.title, rows_seen.on_any_page(finding.title)):
+                marks = shown.setdefault((finding.rule, finding.severity, one_line(title)), set())
+                marks.update(*finding.sighting.elements.values())
+    return shown
 
 
 def _emptied(entry: Accepted | None) -> Accepted | None:

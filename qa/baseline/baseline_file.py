@@ -19,6 +19,7 @@ from gates.reports.wording import printable
 from gates.schema import Shape, key
 
 from ..results.model import AppFinding, Sighting
+from ..results.records import uncrossed
 from ..settings import Count
 from . import occurrence_pairs
 
@@ -121,7 +122,7 @@ class Accepted(Shape):
 
     def standing_for(self, cell: str) -> str:
         """A cell of `--cross` may show what its browser's zone shows."""
-        return cell if cell in self.occurrences else cell.partition(" (server in ")[0]
+        return cell if cell in self.occurrences else uncrossed(cell)
 
     def has_expired(self, today: datetime.date) -> bool:
         return terms.has_expired(self.expires, today)
@@ -151,11 +152,11 @@ def load(path: Path) -> dict[str, Accepted] | None:
     return accepted
 
 
-def _sorted(value: Any) -> Any:
-    """Without the lists that are empty."""
+def _tidied(value: Any) -> Any:
+    """With its keys sorted, and without the lists that are empty."""
     if not isinstance(value, dict):
         return value
-    return {name: _sorted(value[name]) for name in sorted(value) if value[name] != ()}
+    return {name: _tidied(value[name]) for name in sorted(value) if value[name] != ()}
 
 
 def write(path: Path, accepted: Iterable[Accepted]) -> None:
@@ -163,7 +164,7 @@ def write(path: Path, accepted: Iterable[Accepted]) -> None:
     entries = []
     for entry in sorted(accepted, key=lambda entry: (entry.flow, entry.rule, entry.title, entry.id)):
         values = dataclasses.asdict(entry)
-        entries.append({name: _sorted(value) for name, value in values.items() if value not in (None, {})})
+        entries.append({name: _tidied(value) for name, value in values.items() if value not in (None, {})})
     # A file that needs nothing newer stays readable for those who have not upgraded.
     version = VERSION if any(entry["flow"] == EVERY_FLOW or "growing" in entry for entry in entries) else 1
     file.write(path, json.dumps({"version": version, "findings": entries}, indent=2, ensure_ascii=False))

@@ -156,14 +156,19 @@ def _showing_an_unaccepted_element(finding: AppFinding, entry: Accepted) -> AppF
     spread = growing_lists.spread(entry, seen)
     if spread:
         unaccepted[spread.cell].insert(0, spread.mark)
-    marks = [mark for in_cell in unaccepted.values() for mark in in_cell if mark in finding.details]
-    if marks and finding.detail:
-        detail = finding.details[marks[0]]
-        finding = replace(finding, detail=detail, message=finding.message.replace(finding.detail, detail, 1))
+    finding = _describing(finding, [mark for marks in unaccepted.values() for mark in marks])
     for spot in finding.spots:
         if spot.mark in unaccepted.get(spot.cell, ()):
             return replace(finding, screenshot=spot.screenshot, box=spot.box)
     return replace(finding, box=None)
+
+
+def _describing(finding: AppFinding, marks: Sequence[str]) -> AppFinding:
+    """With the detail of the first of these marks that has one of its own."""
+    details = [finding.details[mark] for mark in marks if mark in finding.details]
+    if not details or not finding.detail:
+        return finding
+    return replace(finding, detail=details[0], message=finding.message.replace(finding.detail, details[0], 1))
 
 
 def _over_caps(flow: FlowResult, policy: Policy) -> tuple[Finding, ...]:

@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 
 from ..results.model import AppFinding, Sighting
-from ..results.occurrences import WITHIN
+from ..results.records import viewport_of
 from .baseline_file import Accepted, GrowingList
-from .observed_lists import Lists, ListView, views
+from .observed_lists import Lists, ListView, innermost, views
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Spread:
 
 def _views_of(entry: Accepted, seen: Sighting) -> list[ListView]:
     return [view for view in views(seen) if view.mark in entry.growing]
+
+
+def _copy_of_elements(seen: Sighting) -> dict[str, dict[str, int]]:
+    return {cell: dict(marks) for cell, marks in seen.elements.items()}
 
 
 def noted(entry: Accepted, lists: Lists, seen: Sighting) -> Accepted:
@@ -45,7 +49,7 @@ def with_mended_rows(entry: Accepted, seen: Sighting) -> dict[str, GrowingList]:
     """The entry's `growing`, in which the accepted rows that have lost the fault must now stay sound."""
     growing = dict(entry.growing)
     for view in _views_of(entry, seen):
-        mended = {name.rpartition(WITHIN)[2] for name in view.mended_names(entry)}
+        mended = set(map(innermost, view.mended_names(entry)))
         texts = mended.union(growing[view.mark].sound_texts)
         growing[view.mark] = replace(growing[view.mark], sound_texts=tuple(sorted(texts)))
     return growing
@@ -56,7 +60,7 @@ def at_accepted_length(seen: Sighting, entry: Accepted) -> Sighting:
 
     A fault that has spread to other rows leaves fewer sound ones, and is counted in full.
     """
-    counts, elements = dict(seen.counts), {cell: dict(marks) for cell, marks in seen.elements.items()}
+    counts, elements = dict(seen.counts), _copy_of_elements(seen)
     for view in _views_of(entry, seen):
         allowed = entry.allowance(view.cell, seen)[view.mark]
         added = elements[view.cell][view.mark] - allowed
@@ -79,8 +83,10 @@ def with_others_lists(
     for other in accepted:
         if other.describes(finding):
             for view in _views_of(other, finding.sighting):
-                viewports = {_viewport(cell) for cell, marks in other.elements.items() if view.mark in marks}
-                if _viewport(view.cell) in viewports:
+                viewports = {
+                    viewport_of(cell) for cell, marks in other.elements.items() if view.mark in marks
+                }
+                if viewport_of(view.cell) in viewports:
                     empty = replace(other, occurrences={}, elements={}, rows={}, growing={})
                     entry = _with_list(entry or empty, view, other.growing[view.mark])
     return entry
@@ -95,13 +101,9 @@ def _with_list(entry: Accepted, view: ListView, growing: GrowingList) -> Accepte
     return replace(entry, growing={view.mark: growing, **entry.growing})
 
 
-def _viewport(cell: str) -> str:
-    return cell.partition(" (server in ")[0].rpartition(" ")[0]
-
-
 def with_rows_to_come(seen: Sighting, entry: Accepted, gone: Collection[str]) -> Sighting:
     """A cell that found no faulty row in a growing list may have come too early. The `gone` marks are fixed."""
-    counts, elements = dict(seen.counts), {cell: dict(marks) for cell, marks in seen.elements.items()}
+    counts, elements = dict(seen.counts), _copy_of_elements(seen)
     for cell, marks in entry.elements.items():
         for mark in (entry.growing.keys() & marks.keys()).difference(gone, elements.get(cell, ())):
             elements.setdefault(cell, {})[mark] = marks[mark]

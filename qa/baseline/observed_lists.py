@@ -7,11 +7,16 @@ from dataclasses import dataclass
 
 from ..results.model import FlowResult, Sighting
 from ..results.occurrences import WITHIN
-from ..results.records import Surroundings
+from ..results.records import Rows, Surroundings, viewport_of
 from . import occurrence_pairs
 from .baseline_file import Accepted, GrowingList, named_rows, one_line
 
 Lists = Mapping[str, GrowingList]  # by mark
+
+
+def innermost(row_name: str) -> str:
+    """Without the names of the rows around it, which may hold sound rows too."""
+    return row_name.rpartition(WITHIN)[2]
 
 
 @dataclass(frozen=True)
@@ -27,12 +32,16 @@ class ListView:
         return self.seen.surroundings[self.cell][self.mark]
 
     @property
+    def _rows(self) -> Rows:
+        return self.seen.rows.get(self.cell, {}).get(self.mark) or {"faulty": {}, "sound": []}
+
+    @property
     def length(self) -> int:
         return self._around["peers"]
 
     @property
     def holds_typed_text(self) -> bool:
-        return self._around["is_data"]
+        return self._around["is_typed"]
 
     @property
     def sound_count(self) -> int:
@@ -40,32 +49,33 @@ class ListView:
 
     @property
     def sound_texts(self) -> set[str]:
-        rows = self.seen.rows.get(self.cell, {}).get(self.mark)
-        return set(map(one_line, [*(rows["sound"] if rows else ()), *self._around["numbered_sound"]]))
+        return set(map(one_line, [*self._rows["sound"], *self._around["numbered_sound"]]))
 
     @property
     def faulty_names(self) -> set[str]:
-        """Of the innermost rows. A row around them may hold sound ones too."""
         names = named_rows(self.seen, self.cell).get(self.mark, {}).values()
-        numbered = map(one_line, self._around["numbered_faulty"])
-        return {name.rpartition(WITHIN)[2] for name in names}.union(numbered)
+        return {*map(innermost, names), *map(one_line, self._around["numbered_faulty"])}
+
+    @property
+    def _is_striped(self) -> bool:
+        """Every second row has the fault."""
+        places = [int(place.rpartition(".")[2]) for place in self._rows["faulty"]]
+        are_all_odd_or_even = len({place % 2 for place in places}) == 1
+        return are_all_odd_or_even and len(places) >= max(self.length // 2, 2)
 
     def has_shifted_stripes(self, entry: Accepted) -> bool:
-        """Every second row has the fault, and rows have lost it as others gained it: one was added above."""
-        rows = self.seen.rows.get(self.cell, {}).get(self.mark)
-        places = [int(place.rpartition(".")[2]) for place in rows["faulty"]] if rows else []
-        is_striped = len({place % 2 for place in places}) == 1 and len(places) >= max(self.length // 2, 2)
-        lost_it = self.sound_texts.intersection(self._accepted_rows(entry).values())
+        """Rows of a striped list have lost the fault as others gained it, so a row was added above them."""
+        lost_the_fault = self.sound_texts.intersection(self._accepted_rows(entry).values())
         # The baseline names no faulty row by its number, so any such row that was not sound may have lost it.
-        numbered = set(self._around["numbered_sound"]).difference(entry.growing[self.mark].sound_texts)
-        return is_striped and bool(lost_it or numbered)
+        were_sound = entry.growing[self.mark].sound_texts
+        may_have_lost_it = set(self._around["numbered_sound"]).difference(were_sound)
+        return self._is_striped and bool(lost_the_fault or may_have_lost_it)
 
     def _accepted_rows(self, entry: Accepted) -> Mapping[str, str]:
         return entry.rows.get(entry.standing_for(self.cell), {}).get(self.mark, {})
 
     def mended_names(self, entry: Accepted) -> set[str]:
-        now = self.seen.rows.get(self.cell, {}).get(self.mark)
-        return occurrence_pairs.mended(self._accepted_rows(entry), now) if now else set()
+        return occurrence_pairs.mended(self._accepted_rows(entry), self._rows)
 
 
 def views(seen: Sighting) -> Iterator[ListView]:
@@ -101,12 +111,11 @@ def _marks_in_data(flow: FlowResult, seen: Sighting) -> set[str]:
     Other differences in length show nothing: a hand-written list may have more rows for a member, on another
     product's page, on a wider screen, or after a click on More.
     """
-    viewports = {each.cell: each.viewport for each in flow.cells if each.cell in flow.completed}
     lengths: dict[tuple[str, str], set[int]] = {}
     marks = set()
     for view in views(seen):
         if view.holds_typed_text:
             marks.add(view.mark)
-        if view.cell in viewports:
-            lengths.setdefault((view.mark, viewports[view.cell]), set()).add(view.length)
+        if view.cell in flow.completed:
+            lengths.setdefault((view.mark, viewport_of(view.cell)), set()).add(view.length)
     return marks | {mark for (mark, _), each in lengths.items() if len(each) > 1}

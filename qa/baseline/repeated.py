@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from ..results.model import TIME_ZONE_RULE, AppFinding, FlowResult
+from ..results.model import TIME_ZONE_RULE, AppFinding
 from ..results.occurrences import SITE_WIDE, page_of
 from .baseline_file import SharedElement, one_line
 
@@ -48,14 +48,15 @@ def observed(
 def with_absences(
     shared: Mapping[str, SharedElement],
     findings: Sequence[AppFinding],
-    flows: Sequence[FlowResult],
+    flow_of: Mapping[str, str],
+    finished: Collection[str],
     accepted: Mapping[str, SharedElement],
 ) -> dict[str, SharedElement]:
     """The `shared` elements and the site-wide ones, with the flows that got through without them.
 
     Should such a flow come to have a fault at that place, it may well be in another element.
+    `flow_of` gives a flow's name by a finding's id, and `finished` names the flows that got through.
     """
-    flow_of = {finding.id: flow.name for flow in flows for finding in flow.findings}
     texts: dict[str, set[str]] = {}
     showing: dict[str, set[str]] = {}
     for finding in findings:
@@ -63,11 +64,10 @@ def with_absences(
             texts.setdefault(mark, set()).update(beside)
             showing.setdefault(mark, set()).add(flow_of[finding.id])
 
-    finished = {flow.name for flow in flows if flow.completed and flow.pages}
     elements = dict(shared)
     for mark in texts.keys() - {_WHOLE_PAGE}:
         earlier = accepted.get(mark)
-        without = finished.union(earlier.not_in if earlier else ()) - showing[mark]
+        without = {*finished, *(earlier.not_in if earlier else ())} - showing[mark]
         if mark.startswith(SITE_WIDE) and texts[mark] and (without or earlier):
             elements[mark] = SharedElement(texts=tuple(sorted(texts[mark])), everywhere=True)
         if mark in elements:

@@ -51,13 +51,15 @@ def evidence(flows: Sequence[FlowResult], accepted: Mapping[str, Accepted]) -> d
     for flow in flows:
         for finding in flow.findings:
             alike.setdefault(shared_id(finding), []).append(finding)
+    flow_of = {finding.id: flow.name for flow in flows for finding in flow.findings}
+    finished = {flow.name for flow in flows if flow.completed and flow.pages}
     shown = {}
     for name, findings in alike.items():
         shared_already = accepted[name].shared if name in accepted else {}
         elements = repeated.observed(findings, audited, shared_already)
         shown[name] = Evidence(
             sources=every_page.shared_sources(findings),
-            elements=repeated.with_absences(elements, findings, flows, shared_already),
+            elements=repeated.with_absences(elements, findings, flow_of, finished, shared_already),
             own_marks=_of_one_page(findings, audited, accepted.get(name)),
         )
     return shown

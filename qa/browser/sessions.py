@@ -60,9 +60,8 @@ class Session:
         self.crashed = False
         self.visited: list[str] = []  # the addresses of the pages that were audited
         self.entered: list[str] = []  # what it has filled in
-        self.submitted: frozenset[str] = (
-            frozenset()
-        )  # of that, what a request may have stored: no search term
+        # Of that, what a request may have stored. A search term is not.
+        self.submitted: frozenset[str] = frozenset()
         self.dialogs = Dialogs()
         traffic.listen(context)
         context.on("request", self._on_request)

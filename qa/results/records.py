@@ -19,6 +19,7 @@ FILE = "cells.json"
 # What ends a flow. Its screenshot and trace are named in the message.
 STEP_RULES = ("step:failed", "step:ambiguous", "persistence:reload", "persistence:navigation")
 AGENT = "agent"  # stands for the viewport in the record of a flow's `instructions`
+_SERVER_IN = " (server in "
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,17 @@ class Cell:
 
     @property
     def zones(self) -> str:
-        return f"{self.zone} (server in {self.server_zone})" if self.is_crossed else self.zone
+        return f"{self.zone}{_SERVER_IN}{self.server_zone})" if self.is_crossed else self.zone
+
+
+def uncrossed(cell: str) -> str:
+    """The name of the cell that has the same browser, with the server in the browser's zone."""
+    return cell.partition(_SERVER_IN)[0]
+
+
+def viewport_of(cell: str) -> str:
+    """From a cell's name. A zone's name has no space."""
+    return uncrossed(cell).rpartition(" ")[0]
 
 
 @dataclass(frozen=True)
@@ -60,7 +71,7 @@ class Surroundings(TypedDict):
     """What the page shows around the faulty elements of one mark."""
 
     peers: int  # the most elements that bore the mark at once, faulty or not
-    is_data: bool  # a faulty row holds what a flow has typed
+    is_typed: bool  # a faulty row holds what a flow has typed
     numbered_faulty: list[str]  # the names of the faulty rows that only a number tells apart, as `Task 2`
     numbered_sound: list[str]  # and of such rows beside them
     texts: list[str]  # beside the elements. Empty for those that the page declares to be its own content.

@@ -25,7 +25,7 @@ def _of_one_mark(group: Sequence[Element], submitted: Collection[str]) -> Surrou
     lists = {id(element.numbered_rows): element.numbered_rows for element in in_lists}
     return {
         "peers": max(element.peers for element in group),
-        "is_data": any(_is_typed(text, submitted) for element in group for text in element.row_texts),
+        "is_typed": any(_is_typed(text, submitted) for element in group for text in element.row_texts),
         "numbered_faulty": sorted(faulty),
         "numbered_sound": sorted({name for names in lists.values() for name in names if name} - faulty),
         "texts": _first(element.text_near for element in group),
@@ -45,7 +45,7 @@ def joined(earlier: Mapping[str, Surroundings], later: Mapping[str, Surroundings
         faulty = {*one["numbered_faulty"], *other["numbered_faulty"]}
         both[mark] = {
             "peers": max(one["peers"], other["peers"]),
-            "is_data": one["is_data"] or other["is_data"],
+            "is_typed": one["is_typed"] or other["is_typed"],
             "numbered_faulty": sorted(faulty),
             "numbered_sound": sorted({*one["numbered_sound"], *other["numbered_sound"]} - faulty),
             "texts": _first([*one["texts"], *other["texts"]]),

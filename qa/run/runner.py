@@ -240,9 +240,8 @@ class Runner:
         try:
             env = await self.environment(flow, cell)
             if logins.will_log_out(flow):
-                env = replace(
-                    env, logins={user: await self._new_login(env, user, cell) for user in env.logins}
-                )
+                own_logins = {user: await self._new_login(env, user, cell) for user in env.logins}
+                env = replace(env, logins=own_logins)
             if env.app.restarted and not env.app.served.issuperset(flow.written.requires):
                 raise Unjudged(
                     "app:down", "not run: the app died, and took the data of the required flows with it"

@@ -19,18 +19,18 @@ def statuses(*records, **policy):
     return [finding.context["status"] for result in judged(*records, **policy) for finding in result.findings]
 
 
-def beside(*texts, peers=1, is_data=False):
+def beside(*texts, peers=1, is_typed=False):
     return {
         "peers": peers,
-        "is_data": is_data,
+        "is_typed": is_typed,
         "numbered_faulty": [],
         "numbered_sound": [],
         "texts": list(texts),
     }
 
 
-def fault(mark, times=1, *, peers=None, texts=(), is_data=False, page="/", rule="a11y:button-name", **rest):
-    around = {mark: beside(*texts, peers=peers or times, is_data=is_data)}
+def fault(mark, times=1, *, peers=None, texts=(), is_typed=False, page="/", rule="a11y:button-name", **rest):
+    around = {mark: beside(*texts, peers=peers or times, is_typed=is_typed)}
     return seen(
         f"Name it on {page}", rule=rule, times=times, elements={mark: times}, surroundings=around, **rest
     )
@@ -44,7 +44,7 @@ def listed(faulty, of, cell=PHONE, flow="flow", mark="ul li button", **rest):
     "accepted_run",
     [
         [listed(1, of=3), listed(2, of=4, cell=PHONE_IN_TOKYO)],
-        [listed(1, of=3, is_data=True)],
+        [listed(1, of=3, is_typed=True)],
     ],
 )
 def test_rows_that_flows_add_are_not_counted_and_a_fault_that_spreads_is(accepted_run, tmp_path):
@@ -68,22 +68,22 @@ def test_rows_that_flows_add_are_not_counted_and_a_fault_that_spreads_is(accepte
 def test_each_row_of_a_list_that_the_same_steps_leave_as_long_counts(other_view):
     accepted = accepting(listed(2, of=2), other_view)
     assert statuses(listed(3, of=3), accepted=accepted) == ["worse"]
-    (typed,) = judged(listed(3, of=3, is_data=True), accepted=accepted)[0].findings
+    (typed,) = judged(listed(3, of=3, is_typed=True), accepted=accepted)[0].findings
     assert typed.context["blocks"] and "to accept it at any length" in typed.context["why"]
 
 
 def test_a_run_with_fewer_added_rows_leaves_the_file_as_it_is():
-    accepted = accepting(listed(4, of=5, is_data=True))
-    assert accepting(listed(2, of=3, is_data=True), old=accepted) == accepted
+    accepted = accepting(listed(4, of=5, is_typed=True))
+    assert accepting(listed(2, of=3, is_typed=True), old=accepted) == accepted
 
 
 def test_added_rows_excuse_no_other_viewport():
-    accepted = accepting(listed(1, of=1, is_data=True))
+    accepted = accepting(listed(1, of=1, is_typed=True))
     assert statuses(listed(2, of=2, cell=DESK), accepted=accepted) == ["worse"]
 
 
 def test_a_flow_that_finds_the_rows_of_another_is_green_whichever_comes_first():
-    adding = listed(1, of=3, is_data=True)
+    adding = listed(1, of=3, is_typed=True)
     accepted = accepting(adding, record(flow="other"))
     assert statuses(listed(4, of=6, flow="other", cell=PHONE_IN_TOKYO), accepted=accepted) == ["known"]
     assert statuses(listed(4, of=4, flow="other"), accepted=accepted) == ["worse"]
@@ -94,7 +94,7 @@ def test_a_flow_that_finds_the_rows_of_another_is_green_whichever_comes_first():
 
 
 def test_a_growing_list_is_fixed_only_when_no_flow_finds_a_faulty_row():
-    accepted = accepting(listed(1, of=3, is_data=True), listed(2, of=4, flow="other"))
+    accepted = accepting(listed(1, of=3, is_typed=True), listed(2, of=4, flow="other"))
     too_early = record(flow="other")
     assert accepting(too_early, old=accepted) == accepted
     assert accepting(listed(1, of=3), too_early, old=accepted) == accepted
@@ -115,7 +115,7 @@ def test_the_message_describes_the_element_that_is_not_accepted():
 
 def fruit(faulty, sound):
     rows = {"ul li button": {"faulty": faulty, "sound": sound}}
-    return listed(len(faulty), of=len(faulty) + len(sound), is_data=True, rows=rows)
+    return listed(len(faulty), of=len(faulty) + len(sound), is_typed=True, rows=rows)
 
 
 @pytest.mark.parametrize("added", [{}, {"3": "Fig"}, {"3": "Fig", "4": "Date"}])
@@ -249,9 +249,9 @@ def test_only_typed_text_in_a_row_makes_it_data_to_one_cell():
         return surroundings.of([row], submitted=["Buy milk"])
 
     by_another_flow = f"Ticket {Values('UTC', None, Secrets()).unique} created"
-    assert around("Buy milk")["li a"]["is_data"] and around(by_another_flow)["li a"]["is_data"]
+    assert around("Buy milk")["li a"]["is_typed"] and around(by_another_flow)["li a"]["is_typed"]
     before_and_after_more = surroundings.joined(around("Shipping"), around("Shipping", peers=3))
-    assert not before_and_after_more["li a"]["is_data"]
+    assert not before_and_after_more["li a"]["is_typed"]
 
 
 ADD = """route: /
